@@ -1,13 +1,10 @@
 #include "hloprof/base/text_proto.h"
 
-#include <algorithm>
-
-#include "absl/strings/match.h"
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/stubs/common.h"
 #include "google/protobuf/text_format.h"
+#include "hloprof/base/pasted_text.h"
 #include "hloprof/base/status_macros.h"
-#include "hloprof/base/text.h"
 
 namespace hloprof {
 namespace {
@@ -29,9 +26,10 @@ struct FirstError : google::protobuf::io::ErrorCollector {
 
 absl::Status ParseTextProto(std::string text, absl::string_view source_name,
                             google::protobuf::Message* message) {
-  NormalizeEncoding(&text);
-  if (!absl::StrContains(text, '\n')) {
-    std::replace(text.begin(), text.end(), '\r', '\n');
+  CleanUpPastedText(&text);
+  // The lines of a Markdown fence become comments.
+  for (size_t at = 0; (at = text.find("```", at)) != std::string::npos; ++at) {
+    if (at == 0 || text[at - 1] == '\n') text[at] = '#';
   }
   FirstError error;
   google::protobuf::TextFormat::Parser parser;

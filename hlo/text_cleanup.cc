@@ -5,9 +5,10 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "hloprof/base/text.h"
+#include "hloprof/base/pasted_text.h"
 #include "hloprof/hlo/scanner.h"
 
 namespace hloprof {
@@ -15,15 +16,6 @@ namespace {
 
 constexpr absl::string_view kHeader = "HloModule ";
 constexpr size_t kMaxPrefix = 512;
-
-void NormalizeLineEnds(std::string* text) {
-  if (!absl::StrContains(*text, '\r')) return;
-  if (absl::StrContains(*text, '\n')) {
-    text->erase(std::remove(text->begin(), text->end(), '\r'), text->end());
-  } else {
-    std::replace(text->begin(), text->end(), '\r', '\n');
-  }
-}
 
 // A header, a computation or an instruction, after any comments.
 bool StartsAsHlo(absl::string_view text) {
@@ -67,6 +59,25 @@ std::optional<absl::string_view> AfterPrefix(absl::string_view line,
   return line.substr(at);
 }
 
+// The last line of a computation, perhaps with the end of a program's string.
+bool ClosesComputation(absl::string_view line) {
+  line = absl::StripTrailingAsciiWhitespace(line);
+  if (line == "}") return true;
+  line = absl::StripLeadingAsciiWhitespace(line);
+  return absl::StartsWith(line, "}\"") || absl::StartsWith(line, "}'") ||
+         absl::StartsWith(line, "})\"");
+}
+
+// A notebook or a JSON log shows a module on one line, with its line ends
+// escaped.
+std::optional<std::string> Unescaped(absl::string_view module) {
+  const absl::string_view line = module.substr(0, module.find('\n'));
+  std::string text;
+  if (!absl::StrContains(line, "\\n}") || !absl::CUnescape(line, &text))
+    return std::nullopt;
+  return text;
+}
+
 std::string ExtractModule(absl::string_view text, size_t header) {
   const size_t line_start = text.substr(0, header).rfind('\n') + 1;
   const absl::string_view prefix = text.substr(line_start, header - line_start);
@@ -91,8 +102,11 @@ std::string ExtractModule(absl::string_view text, size_t header) {
     if (ended && !line.empty()) line.remove_prefix(line.find(kHeader));
     in_entry |=
         absl::StartsWith(absl::StripLeadingAsciiWhitespace(line), "ENTRY");
-    ended |= (in_entry && absl::StripTrailingAsciiWhitespace(line) == "}") ||
-             absl::StartsWith(line, "```");
+    if (in_entry && ClosesComputation(line)) {
+      line = "}";
+      ended = true;
+    }
+    ended |= absl::StartsWith(line, "```");
     if (!absl::StartsWith(line, "```")) out.append(line.data(), line.size());
     out += '\n';
   }
@@ -102,17 +116,19 @@ std::string ExtractModule(absl::string_view text, size_t header) {
 }  // namespace
 
 void CleanUpHloText(std::string* text) {
-  NormalizeEncoding(text);
-  NormalizeLineEnds(text);
+  CleanUpPastedText(text);
   if (StartsAsHlo(*text)) return;
   const size_t header = absl::string_view(*text).find(kHeader);
-  if (header != std::string::npos) *text = ExtractModule(*text, header);
+  if (header == std::string::npos) return;
+  const std::optional<std::string> unescaped =
+      Unescaped(absl::string_view(*text).substr(header));
+  *text =
+      unescaped ? ExtractModule(*unescaped, 0) : ExtractModule(*text, header);
 }
 
 bool LooksLikeHloText(absl::string_view head) {
   std::string text(head);
-  NormalizeEncoding(&text);
-  NormalizeLineEnds(&text);
+  CleanUpPastedText(&text);
   return StartsAsHlo(text) || absl::StrContains(text, kHeader);
 }
 

@@ -9,9 +9,8 @@
 
 namespace hloprof {
 
-// Undoes byte order marks, UTF-16, other systems' line ends, log prefixes and
-// the lines around a module in a log or a Markdown fence. Lines keep their
-// numbers.
+// Undoes what CleanUpPastedText does, log prefixes, a string's escapes, and the
+// lines around a module in a log or a Markdown fence. Lines keep their numbers.
 void CleanUpHloText(std::string* text);
 
 // Whether a file that starts with `head` holds HLO text.

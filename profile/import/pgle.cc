@@ -7,8 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "hloprof/base/pasted_text.h"
 #include "hloprof/base/status_macros.h"
-#include "hloprof/base/text.h"
 #include "hloprof/base/text_proto.h"
 #include "hloprof/base/wire.h"
 #include "hloprof/hlo/scanner.h"
@@ -32,11 +32,10 @@ bool IsBinary(absl::string_view head) {
 
 bool IsText(absl::string_view head) {
   std::string text(head.substr(0, 8192));
-  NormalizeEncoding(&text);
-  for (const absl::string_view line :
-       absl::StrSplit(text, absl::ByAnyChar("\r\n"))) {
+  CleanUpPastedText(&text);
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     Scanner in(line);
-    if (in.Peek() == '#' || in.done()) continue;
+    if (in.Peek() == '#' || in.Peek() == '`' || in.done()) continue;
     const absl::string_view field = in.Name();
     in.Consume(':');
     return (field == "costs" || field == "latencies") && in.Consume('{') &&

@@ -152,6 +152,15 @@ TEST(UserCostsTest, AnExpressionThatDoesNotFitIsUnknown) {
   }
 }
 
+TEST(UserCostsTest, ReadsTextAsPeoplePasteIt) {
+  const auto costs = UserCosts::Parse(
+      "```textproto\r\nloop {\r\n\u00A0\u00A0name: \u201Cw\u201D trip_count: 6 "
+      "}\r\n```\r\n");
+  ASSERT_TRUE(costs.ok()) << costs.status();
+  EXPECT_EQ(costs->loops.at(0).name, "w");
+  EXPECT_EQ(costs->loops.at(0).trip_count, 6);
+}
+
 TEST(UserCostsTest, ErrorsNameThePlace) {
   const auto error = [](const char* text) {
     return std::string(UserCosts::Parse(text, "c.txt").status().message());

@@ -3,9 +3,12 @@
 #include <string>
 #include <utility>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "hloprof/hlo/attributes.h"
@@ -40,6 +43,9 @@ void ExpectIsTheModule(const std::string& text) {
   EXPECT_EQ(root.opcode(), HloOpcode::kNegate);
   EXPECT_EQ(root.operand(0)->name(), "a");
   EXPECT_EQ(root.shape().ToString(), "f32[2,3]");
+  if (absl::StrContains(text, "op_name")) {
+    EXPECT_EQ(MetadataOf(root).op_name, "f/neg") << text;
+  }
 }
 
 TEST(HloParserTest, ReadsEachDialect) {
@@ -64,6 +70,29 @@ TEST(HloParserTest, ReadsTextAsPeopleSaveIt) {
   std::string utf16 = "\xFF\xFE";
   for (const char c : std::string(kModule)) utf16 += {c, '\0'};
   ExpectIsTheModule(utf16);
+}
+
+TEST(HloParserTest, ReadsTextAsPeoplePasteIt) {
+  ExpectIsTheModule(absl::StrReplaceAll(kModule, {{" ", "\u00A0"}}));
+  ExpectIsTheModule(
+      absl::StrReplaceAll(kModule, {{"\"f/neg\"", "\u201Cf/neg\u201D"}}));
+  ExpectIsTheModule(
+      absl::StrReplaceAll(kModule, {{"f32", "\x1B[1;34mf32\x1B[0m"},
+                                    {"HloModule", "\x1B[1mHloModule\x1B[m"}}));
+  ExpectIsTheModule(absl::StrCat(
+      "Out[3]: '", absl::StrReplaceAll(kModule, {{"\n", "\\n"}}), "'\n"));
+  ExpectIsTheModule(absl::StrCat(R"({"level": "INFO", "text": ")",
+                                 absl::CEscape(kModule), "\"}\n{}\n"));
+  const absl::string_view trimmed = absl::StripSuffix(kModule, "\n");
+  ExpectIsTheModule(absl::StrCat("hlo = '''", trimmed, "'''\nrun(hlo)"));
+  ExpectIsTheModule(absl::StrCat("kHlo = R\"(", trimmed, ")\";"));
+}
+
+TEST(HloParserTest, LeavesWhatIsInStrings) {
+  const std::string name = "\u201Ca\u00A0b\u201D\x1B[0m";
+  const auto module =
+      MustParse(absl::StrReplaceAll(kModule, {{"f/neg", name}}));
+  EXPECT_EQ(MetadataOf(*module->FindInstruction("b")).op_name, name);
 }
 
 TEST(HloParserTest, StripsAPrefixFromEveryLine) {
