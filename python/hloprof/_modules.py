@@ -6,45 +6,18 @@ import time
 import jax
 import numpy as np
 
-from . import _jaxlib, _timing
+from . import _jaxlib, _module_files, _timing
 from ._errors import Error
 from ._inputs import check_host_memory, random_array
 from ._overhead import Overhead
 
-_MLIR_TEXT = re.compile(rb'^\s*(module\b[^=\n]*[{@]|func\.func\b|"builtin\.module")', re.M)
 _NEEDS_A_HOST = re.compile(r"\b(?:stablehlo|mhlo)\.(infeed|outfeed|send|recv)\b")
 
 
-def is_mlir(data: bytes) -> bool:
-    return data.startswith(b"ML\xefR") or (_is_text(data) and bool(_MLIR_TEXT.search(data)))
-
-
-def _is_text(data: bytes) -> bool:
-    return not re.search(rb"[\x00-\x08\x0e-\x1a]", data[:65536])
-
-
-def _first_field(message: bytes) -> bytes:
-    """Field 1 of a serialised message, if it comes first and has a length."""
-    if not (match := re.match(rb"\x0a([\x80-\xff]{0,9}[\x00-\x7f])", message)):
-        return b""
-    length = sum((byte & 0x7F) << 7 * index for index, byte in enumerate(match[1]))
-    return message[match.end() : match.end() + length]
-
-
-def _module_proto(data: bytes) -> bytes:
-    if _is_text(data):
-        return _jaxlib.parse_hlo_text(data.decode(errors="replace"))
-    # Field 1 of an HloSnapshot is an HloProto; of that, the module; and of that, its name.
-    for _ in range(2):
-        if not _is_text(inner := _first_field(data)):
-            data = inner
-    return data
-
-
-def _replicas_and_partitions(data: bytes, mlir: str) -> tuple[int, int]:
+def _replicas_and_partitions(hlo: str, mlir: str) -> tuple[int, int]:
     # The conversion of HLO drops both, and a proto never had them.
-    header = re.search(rb"^\s*HloModule .*", data, re.M) if _is_text(data) else None
-    stated = header[0].decode(errors="replace") if header else mlir
+    header = re.search(r"^\s*HloModule .*", hlo, re.M)
+    stated = header[0] if header else mlir
     replicas = re.search(r"\b(?:replica_count|num_replicas) ?= ?(\d+)", stated)
     partitions = re.search(r"\bnum_partitions ?= ?(\d+)", stated)
     if replicas or partitions:
@@ -55,10 +28,18 @@ def _replicas_and_partitions(data: bytes, mlir: str) -> tuple[int, int]:
 
 
 def _compile(data: bytes) -> _jaxlib.Executable:
-    text = _jaxlib.mlir_text(data if is_mlir(data) else _jaxlib.hlo_to_mlir(_module_proto(data)))
+    hlo = ""
+    if _module_files.is_mlir(data):
+        mlir = data
+    elif _module_files.is_text(data):
+        hlo = _module_files.hlo_text(data)
+        mlir = _jaxlib.hlo_to_mlir(_jaxlib.parse_hlo_text(hlo))
+    else:
+        mlir = _jaxlib.hlo_to_mlir(_module_files.hlo_module_proto(data))
+    text = _jaxlib.mlir_text(mlir)
     if transfer := _NEEDS_A_HOST.search(text):
         raise Error(f"its {transfer[1]} would wait for a partner that is not there")
-    replicas, partitions = _replicas_and_partitions(data, text)
+    replicas, partitions = _replicas_and_partitions(hlo, text)
     if replicas * partitions > jax.local_device_count():
         raise Error(
             f"it needs {replicas * partitions} devices, and there are {jax.local_device_count()}"

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from hloprof import Error, _inputs, _jaxlib, _modules, _worker
+from hloprof import Error, _inputs, _jaxlib, _module_files, _modules, _worker
 from hloprof._report import Report, dump_of
 
 pytestmark = pytest.mark.jax
@@ -61,6 +61,23 @@ FORMS = {
 def test_forms(form, run):
     data = FORMS[form](jax.jit(lambda x: x @ x), jnp.ones((48, 48)))
     assert run(data)["totals"]["flops"] == 3 * 2 * 48**3
+
+
+SAVED = {
+    "BOM and CRLF": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16, gzipped": lambda text: gzip.compress(text.encode("utf-16")),
+    "in a log": lambda text: "".join(f"[rank0]: {line}\n" for line in text.splitlines()).encode(),
+    "in a notebook": lambda text: f"Out[3]: {text!r}".encode(),
+}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "way"), [("stablehlo", "BOM and CRLF"), *(("hlo", way) for way in SAVED)]
+)
+def test_text_as_people_save_it(dialect, way, run, tmp_path):
+    text = jax.jit(lambda x: x @ x).lower(jnp.ones((48, 48))).as_text(dialect)
+    (tmp_path / "module").write_bytes(SAVED[way](text))
+    assert run(_module_files.read(str(tmp_path / "module")))["totals"]["flops"] == 3 * 2 * 48**3
 
 
 def test_donation_and_lapack(run):

@@ -1,12 +1,8 @@
 """`hloprof run`: compiles and runs a module on real XLA, then reports."""
 
-import gzip
 import shlex
-import sys
-import zlib
-from pathlib import Path
 
-from .. import _binary
+from .. import _binary, _module_files
 from .._errors import Error, require_jax
 from .._terminal import say
 from .._worker import Worker
@@ -32,22 +28,8 @@ def _parser() -> flags.Parser:
     return parser
 
 
-def _read(file: str) -> bytes:
-    try:
-        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-        if data.startswith(b"\x1f\x8b"):
-            data = gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise Error(f"{file}: {getattr(error, 'strerror', None) or error}") from None
-    if not data.strip():
-        raise Error(f"{file}: the file is empty")
-    return data
-
-
 def _explain(file: str, data: bytes, reason: str) -> str:
-    from .. import _modules
-
-    if _modules.is_mlir(data):
+    if _module_files.is_mlir(data):
         reason = reason.replace('error: "-":', "line ")
         return (
             f"{file}: cannot run: {reason}\n"
@@ -70,7 +52,7 @@ def _explain(file: str, data: bytes, reason: str) -> str:
 
 def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
-    data = _read(options.file)
+    data = _module_files.read(options.file)
     flags.check_report_flags(options)
     require_jax("`hloprof run`")
     from .. import _modules
