@@ -6,5 +6,8 @@ cc_binary(
     srcs = ["fuzz.cc"],
     copts = COPTS,
     tags = ["manual"],
-    deps = ["//profile/import"],
+    deps = [
+        "//profile/import",
+        "//report",
+    ],
 )

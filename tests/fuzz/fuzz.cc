@@ -1,20 +1,29 @@
 // libFuzzer targets, one for each parser; $HLOPROF_FUZZ_TARGET chooses.
-// Whatever parses is also costed, tabled and dumped.
+// Whatever parses is also costed, tabled, dumped, grouped and compared.
 
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <iostream>
+#include <iterator>
 #include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "hloprof/hlo/hlo_parser.h"
 #include "hloprof/profile/import/importer.h"
 #include "hloprof/profile/table_builder.h"
 #include "hloprof/profile/text_table.h"
+#include "hloprof/report/diff_formats.h"
+#include "hloprof/report/formats.h"
+#include "hloprof/report/view.h"
 
 namespace hloprof {
 namespace {
@@ -25,11 +34,63 @@ void Require(bool holds, const char* what) {
   std::abort();
 }
 
+// Output takes longer than parsing, so the input's size chooses one view and
+// one format, or more often none.
+size_t input_size = 0;
+bool IsRendered() { return input_size % 4 == 1; }
+
+void ExerciseDiff(const absl::StatusOr<Diff>& compared) {
+  if (!compared.ok()) return;
+  Diff diff = *compared;
+  KeepTopChanges(2, diff);
+  RenderDiffText(diff, {});
+  Output out;
+  RenderDiffJson(diff, out);
+}
+
+void ExerciseView(Report report) {
+  constexpr const char* kKeys[] = {"source", "scope", "pass", "opcode",
+                                   "computation"};
+  constexpr const char* kFormats[] = {"text",     "json", "csv",
+                                      "markdown", "html", "pprof",
+                                      "folded",   "xla",  "pgle"};
+  const OutputFormat& format =
+      **FindOutputFormat(kFormats[input_size % std::size(kFormats)], "");
+  RenderOptions options;
+  options.by = kKeys[input_size % std::size(kKeys)];
+  const auto flops_of = [&] {
+    Figures sum;
+    for (const ModuleTable& table : report.modules) {
+      for (const Row& row : table.rows) sum.Add(row);
+    }
+    return sum.flops.value();
+  };
+  const auto flops = flops_of();
+  Require(ApplyView({"", format.takes_groups ? options.by : "instruction",
+                     SortKey::kCycles, input_size / 4 % 2 * 3},
+                    report)
+              .ok(),
+          "a report has a view");
+  // A sum that overflows is unknown, and may do so in another place.
+  Require(!flops || (*flops >> 120) != 0 || flops == flops_of(),
+          "groups add up to the same flops");
+  Output out;
+  format.render(report, options, out).IgnoreError();
+}
+
 void Exercise(Profile profile, const CostOptions& options = {}) {
   if (profile.devices.empty())
     profile.devices = {{DeviceDescription::BuiltIn()[0], "fuzzing"}};
   absl::StatusOr<Report> report = BuildReport(profile, options);
   Require(report.ok(), "a profile has a report");
+  if (!IsRendered()) return;
+  if (options.rules == CostRules::kExact) {
+    ExerciseView(*report);
+    const absl::StatusOr<Diff> same = CompareReports(*report, *report);
+    Require(!same.ok() || same->outcome.beyond_noise == 0,
+            "nothing differs from itself");
+    ExerciseDiff(same);
+  }
   for (ModuleTable& table : report->modules) {
     SortRows(SortKey::kCycles, table);
     KeepTopRows(3, table);
@@ -86,6 +147,41 @@ void Config(const std::string& bytes) {
   }
 }
 
+// Each line is the op_name of an instruction, in a fusion, a callee or neither.
+void OpNames(const std::string& bytes) {
+  const std::vector<std::string> names = absl::StrSplit(bytes, '\n');
+  const auto named = [&](size_t i) {
+    return absl::StrCat(", metadata={op_name=\"",
+                        absl::CEscape(names[i % names.size()]), "\"}\n");
+  };
+  const auto module = [&](size_t shift) {
+    absl::StatusOr<std::unique_ptr<HloModule>> parsed =
+        ParseHloModule(absl::StrCat(
+            "HloModule m\nbody {\np = f32[8] parameter(0)\n",
+            "q = f32[8] add(p, p)", named(shift), "ROOT r = f32[8] tanh(q)",
+            named(1), "}\ncallee {\ns = f32[8] parameter(0)\n",
+            "ROOT t = f32[8] fusion(s), kind=kLoop, calls=body", named(2),
+            "}\nENTRY main {\na = f32[8] parameter(0)\n",
+            "b = f32[8] call(a), to_apply=callee", named(3 + shift),
+            "ROOT c = f32[8] call(b), to_apply=callee", named(4), "}"));
+    Require(parsed.ok(), "any op_name parses");
+    return Profile{{{"", "m", *std::move(parsed)}},
+                   {{DeviceDescription::BuiltIn()[0], "fuzzing"}}};
+  };
+  const Profile before = module(0), after = module(2);
+  Exercise(before);
+  ExerciseDiff(
+      CompareReports(*BuildReport(before, {}), *BuildReport(after, {})));
+}
+
+void Suite(const std::string& bytes) {
+  LooksLikeSuite(bytes);
+  // Digits are changed, so that the two sides differ.
+  std::string other = bytes;
+  std::replace(other.begin(), other.end(), '5', '8');
+  ExerciseDiff(CompareSuites({"before", bytes}, {"after", other}));
+}
+
 using Target = void (*)(const std::string&);
 
 Target ChosenTarget() {
@@ -100,7 +196,9 @@ Target ChosenTarget() {
       {"chrome",
        [](const std::string& bytes) { Import(bytes, ImportChromeTrace); }},
       {"summaries", [](const std::string& bytes) { Import(bytes, nullptr); }},
-      {"config", Config}};
+      {"config", Config},
+      {"op_names", OpNames},
+      {"suite", Suite}};
   const char* name = std::getenv("HLOPROF_FUZZ_TARGET");
   Require(name != nullptr && targets.count(name) > 0,
           "HLOPROF_FUZZ_TARGET names a target");
@@ -112,6 +210,7 @@ Target ChosenTarget() {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const hloprof::Target target = hloprof::ChosenTarget();
+  hloprof::input_size = size;
   target(std::string(data, data + size));
   return 0;
 }
