@@ -8,45 +8,49 @@ and the program with 30% more layers. The first is compared with each of the oth
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-LAYERS, MORE_LAYERS = 10, 13
-BATCH, WIDTH = 128, 256
+LAYERS = {"before": 10, "again": 10, "deeper": 13}
 THRESHOLD = 10
 
 
-def record(folder: str, layers: int, runs: int) -> None:
+def record(folder: Path, width: int, seconds: float) -> None:
     import jax
     import jax.numpy as jnp
     import numpy as np
 
     @jax.jit
     def model(x, weights):
-        for _ in range(layers):
+        for _ in range(LAYERS[folder.parent.name]):
             x = jnp.tanh(x @ weights)
         return x
 
     random = np.random.default_rng(0)
-    x = jax.device_put(random.standard_normal((BATCH, WIDTH), np.float32))
-    weights = jax.device_put(random.standard_normal((WIDTH, WIDTH), np.float32) / WIDTH**0.5)
-    for _ in range(10):
+    x = jax.device_put(random.standard_normal((width // 2, width), np.float32))
+    weights = jax.device_put(random.standard_normal((width, width), np.float32) / width**0.5)
+    for _ in range(3):
         model(x, weights).block_until_ready()
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level = 0
     with jax.profiler.trace(folder, profiler_options=options):
-        for _ in range(runs):
+        end = time.perf_counter() + seconds
+        while time.perf_counter() < end:
             model(x, weights).block_until_ready()
 
 
-def recording(folder: Path, layers: int, runs: int) -> Path:
-    if not folder.exists():
-        flags = ["--record", str(folder), "--layers", str(layers), "--runs", str(runs)]
-        subprocess.run([sys.executable, __file__, *flags], check=True)
-    return folder
+def record_trial(trial: Path, options: argparse.Namespace) -> None:
+    for turn in range(options.turns):
+        for side in LAYERS:
+            folder = trial / side / str(turn)
+            flags = [f"--width={options.width}", f"--seconds={options.seconds}"]
+            if not folder.exists():
+                subprocess.run([sys.executable, __file__, "--record", folder, *flags], check=True)
 
 
 def compare(binary: str, before: Path, after: Path) -> tuple[bool, float]:
@@ -55,31 +59,33 @@ def compare(binary: str, before: Path, after: Path) -> tuple[bool, float]:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode not in (0, 1):
         sys.exit(done.stderr)
-    return done.returncode == 1, json.loads(done.stdout)["change"]
+    return done.returncode == 1, json.loads(done.stdout)["change_beyond_noise"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("binary", nargs="?", default="hloprof")
     parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--runs", type=int, default=200, help="in each recording")
+    parser.add_argument("--width", type=int, default=256, help="of a layer")
+    parser.add_argument("--seconds", type=float, default=1, help="of each recording")
+    parser.add_argument("--turns", type=int, default=1, help="recordings of each side")
+    parser.add_argument("--one-core", action="store_true", help="as taskset would")
     parser.add_argument("--keep", type=Path, help="a folder for the recordings, reused if there")
-    parser.add_argument("--record", help=argparse.SUPPRESS)
-    parser.add_argument("--layers", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("--record", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.record:
-        record(options.record, options.layers, options.runs)
+        record(options.record, options.width, options.seconds)
         return
+    if options.one_core:
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
     same, slower = [], []
     with tempfile.TemporaryDirectory() as scratch:
-        for trial in range(options.trials):
-            before, again, deeper = (
-                recording((options.keep or Path(scratch)) / f"{trial}-{name}", layers, options.runs)
-                for name, layers in [("before", LAYERS), ("again", LAYERS), ("deeper", MORE_LAYERS)]
-            )
-            same.append(compare(options.binary, before, again))
-            slower.append(compare(options.binary, before, deeper))
+        for number in range(options.trials):
+            trial = (options.keep or Path(scratch)) / str(number)
+            record_trial(trial, options)
+            same.append(compare(options.binary, trial / "before", trial / "again"))
+            slower.append(compare(options.binary, trial / "before", trial / "deeper"))
     for title, results in [("False alarms", same), ("Slowdowns caught", slower)]:
         failed, changes = zip(*results, strict=True)
         print(

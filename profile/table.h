@@ -120,7 +120,14 @@ struct RowLabels {
 
 // The time of one run on one device.
 struct RunSeconds {
-  double mean = 0, min = 0, p50 = 0, p90 = 0, p99 = 0, max = 0;
+  // The time that `fraction` of the runs do not exceed, to within 0.2%.
+  double Quantile(double fraction) const {
+    return durations.Quantile(fraction).value_or(0) * unit;
+  }
+
+  Distribution durations;
+  double unit = 0;  // The seconds in a duration of 1.
+  double mean = 0, min = 0, max = 0;
   std::optional<double> stddev;
 };
 

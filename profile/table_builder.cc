@@ -69,15 +69,9 @@ struct Reconciliation {
 std::optional<RunSeconds> RunSecondsOf(const Distribution& runs,
                                        const RowMaker& maker) {
   const std::optional<double> unit = maker.Seconds(1);
-  const auto quantile = [&](double fraction) {
-    return runs.Quantile(fraction).value_or(0) * *unit;
-  };
   if (!unit || runs.timing.count == 0) return std::nullopt;
-  RunSeconds seconds{*runs.timing.mean() * *unit,
+  RunSeconds seconds{runs, *unit, *runs.timing.mean() * *unit,
                      static_cast<double>(runs.timing.min) * *unit,
-                     quantile(0.5),
-                     quantile(0.9),
-                     quantile(0.99),
                      static_cast<double>(runs.timing.max) * *unit};
   if (const auto deviation = runs.timing.standard_deviation()) {
     seconds.stddev = *deviation * *unit;

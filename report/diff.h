@@ -62,6 +62,9 @@ struct ModuleDiff {
   DiffRow total;  // Of the rows; its sides are named for the modules.
   Count runs_before = Count::Unknown(), runs_after = Count::Unknown();
   Outcome outcome;
+  double weight = 1;  // How often it counts in the whole.
+  bool is_minor =
+      false;  // One of many, and its change is under 1% of the whole.
   // Largest effect first, and last one row for all that is unchanged.
   std::vector<DiffRow> rows;
 };
@@ -86,9 +89,12 @@ absl::StatusOr<Diff> CompareReports(const Report& before, const Report& after);
 // Whether a file that starts with `head` holds the operator suite's results.
 bool LooksLikeSuite(absl::string_view head);
 
-// Takes the JSON that `hloprof bench` writes.
-absl::StatusOr<Diff> CompareSuites(absl::string_view before,
-                                   absl::string_view after);
+// The JSON that `hloprof bench` writes.
+struct SuiteFile {
+  absl::string_view path, json;
+};
+
+absl::StatusOr<Diff> CompareSuites(SuiteFile before, SuiteFile after);
 
 // Folds all but the first `top` rows that differ, in each module.
 void KeepTopChanges(size_t top, Diff& diff);

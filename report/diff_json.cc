@@ -46,6 +46,11 @@ void WriteOutcome(const Diff& diff, const Outcome& outcome, JsonWriter& json) {
   };
   json.Key("before_seconds").Number(typical(outcome.before));
   json.Key("after_seconds").Number(typical(outcome.after));
+  const auto quick = [](const std::optional<Spread>& spread) {
+    return spread ? std::optional(spread->fastest) : std::nullopt;
+  };
+  json.Key("before_quick_seconds").Number(quick(outcome.before));
+  json.Key("after_quick_seconds").Number(quick(outcome.after));
 }
 
 }  // namespace

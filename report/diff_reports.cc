@@ -22,8 +22,10 @@ namespace {
 constexpr double kLeastRowChange = 0.1;
 // A trace that cuts a run short leaves the work in a run slightly off.
 constexpr double kMeasuredWorkTolerance = 0.01;
-// Between the changes in the median and in the fastest run.
+// Between the changes in the median and in a quick run.
 constexpr double kMostDisagreement = 0.15;
+constexpr size_t kFewModules = 3;
+constexpr double kLeastModuleEffect = 0.01;
 constexpr double kRounding = 1e-9;
 
 // A row, for one run.
@@ -41,7 +43,7 @@ struct Run {
   const ModuleTable* table = nullptr;
   std::vector<Entry> entries;
   std::vector<MatchKeys> keys;
-  Spread spread;
+  double row_seconds = 0;
 };
 
 bool IsKnownByNameAlone(const Row& row, const RowLabels& labels) {
@@ -188,7 +190,6 @@ class ReportComparer {
     Run run{&table};
     const Fingerprints fingerprints(table);
     std::map<std::string, size_t> stems;
-    double seconds = 0;
     for (Row row : table.rows) {
       const RowLabels labels = table.LabelsOf(row);
       const bool by_name = IsKnownByNameAlone(row, labels);
@@ -200,7 +201,7 @@ class ReportComparer {
           (is_free || row.kind == Row::Kind::kUnattributed)) {
         continue;
       }
-      seconds += entry.side.seconds.value_or(0);
+      run.row_seconds += entry.side.seconds.value_or(0);
       entry.operation = fingerprints.Operation(row, labels);
       if (by_name) {
         notes_.insert(
@@ -216,7 +217,6 @@ class ReportComparer {
       run.keys.push_back(fingerprints.KeysOf(row, labels));
       run.entries.push_back(std::move(entry));
     }
-    run.spread = SpreadOf(table, seconds);
     return run;
   }
 
@@ -232,8 +232,10 @@ class ReportComparer {
     sum.spread.Add(entry.spread);
   }
 
-  // `rows` is the time of the rows in one run.
-  Spread SpreadOf(const ModuleTable& table, double rows) {
+  // Either may have no module.
+  Spread SpreadOf(const Run& run, const Run& other) {
+    if (run.table == nullptr) return {};
+    const ModuleTable& table = *run.table;
     if (table.measured && !table.runs.known()) {
       notes_.insert(
           "An input does not say how many runs it holds, and is taken as one.");
@@ -242,15 +244,17 @@ class ReportComparer {
       if (table.totals.unknown_cost_instructions > 0)
         notes_.insert("Unknown costs are left out of the totals.");
       notes_.insert(table.notes.begin(), table.notes.end());
-      return {rows, rows};
+      return Spread::Exactly(run.row_seconds);
     }
     if (table.run_seconds) {
-      return Spread::OfRuns(table.run_seconds->p50, table.run_seconds->min,
-                            RunsIn(table));
+      const double others =
+          RunsIn(other.table != nullptr ? *other.table : table);
+      return Spread::OfModule(*table.run_seconds, RunsIn(table),
+                              std::min(RunsIn(table), others));
     }
-    const double mean =
-        table.wall_seconds ? *table.wall_seconds / RunsIn(table) : rows;
-    return {mean, mean, std::nullopt};
+    return Spread::OfOne(table.wall_seconds
+                             ? *table.wall_seconds / RunsIn(table)
+                             : run.row_seconds);
   }
 
   static std::vector<size_t> MatchModules(const std::vector<Run>& olds,
@@ -385,6 +389,8 @@ class ReportComparer {
         module.rows.push_back({DiffStatus::kGone, olds.entries[i].side});
       } else {
         taken[partners[i]] = true;
+        any_work_differs_ |=
+            WorkDiffers(olds.entries[i], news.entries[partners[i]]);
         module.rows.push_back(
             Paired(olds.entries[i], news.entries[partners[i]]));
       }
@@ -394,6 +400,8 @@ class ReportComparer {
       module.rows.push_back(
           {DiffStatus::kNew, std::nullopt, news.entries[i].side});
     }
+    any_work_differs_ |= module.rows.size() != olds.entries.size() ||
+                         module.rows.size() != news.entries.size();
     FinishModuleDiff(diff_.basis, module);
     const auto describe = [](const Run* run, std::optional<DiffSide>& side,
                              Count& runs) {
@@ -405,12 +413,15 @@ class ReportComparer {
     describe(after, module.total.after, module.runs_after);
     if (before == nullptr) module.total.status = DiffStatus::kNew;
     if (after == nullptr) module.total.status = DiffStatus::kGone;
+    const Spread old_spread = SpreadOf(olds, news);
+    const Spread new_spread = SpreadOf(news, olds);
+    module.weight = weight;
     module.outcome = diff_.basis == Basis::kWork
                          ? WorkOutcome(module.total)
-                         : TimeOutcome(olds.spread, news.spread);
+                         : TimeOutcome(old_spread, new_spread);
     AddDiffRow(module.total, total_);
-    AddToWhole(olds.spread, weight, before_);
-    AddToWhole(news.spread, weight, after_);
+    AddToWhole(old_spread, weight, before_);
+    AddToWhole(new_spread, weight, after_);
   }
 
   // A module that ran once must not void the margins of the others.
@@ -424,14 +435,27 @@ class ReportComparer {
     whole.Add(module, weight);
   }
 
+  // A program's set-up makes many modules, which run once and matter little.
+  void RankModules() {
+    const auto effect = [&](const ModuleDiff& module) {
+      return module.weight * Importance(diff_.basis, module.total, total_);
+    };
+    std::vector<ModuleDiff>& modules = diff_.modules;
+    std::stable_sort(modules.begin(), modules.end(),
+                     [&](const ModuleDiff& a, const ModuleDiff& b) {
+                       return effect(a) > effect(b);
+                     });
+    if (diff_.basis != Basis::kMeasured || modules.size() <= kFewModules)
+      return;
+    const double whole = std::max(before_.typical, after_.typical);
+    for (ModuleDiff& module : modules)
+      module.is_minor = effect(module) < kLeastModuleEffect * whole;
+  }
+
   Diff Finish() && {
     diff_.outcome = diff_.basis == Basis::kWork ? WorkOutcome(total_)
                                                 : TimeOutcome(before_, after_);
-    std::stable_sort(diff_.modules.begin(), diff_.modules.end(),
-                     [&](const ModuleDiff& a, const ModuleDiff& b) {
-                       return Importance(diff_.basis, a.total, total_) >
-                              Importance(diff_.basis, b.total, total_);
-                     });
+    RankModules();
     if (diff_.basis == Basis::kMeasured) {
       notes_.insert(
           "Rows are for one run on one device, by the mean of all executions "
@@ -439,8 +463,14 @@ class ReportComparer {
       if (std::fabs(after_.typical / before_.typical -
                     after_.fastest / before_.fastest) > kMostDisagreement) {
         notes_.insert(
-            "The median and the fastest runs disagree, as they do on a busy "
+            "The median and the quick runs disagree, as they do on a busy "
             "machine. Record again before you trust the verdict.");
+      }
+      if (diff_.outcome.beyond_noise != 0 && !any_work_differs_) {
+        notes_.insert(
+            "The work is the same, so the runtime or the machine made the "
+            "change. To rule out the machine, record the two sides by turns, "
+            "several times, into a folder each.");
       }
       if (diff_.modules.size() > 1) {
         notes_.insert(
@@ -454,6 +484,7 @@ class ReportComparer {
 
   Diff diff_;
   bool compares_least_time_ = false;
+  bool any_work_differs_ = false;
   std::set<std::string> notes_;
   DiffRow total_ = DiffSum(DiffStatus::kChanged);
   Spread before_, after_;

@@ -114,12 +114,11 @@ bool LooksLikeSuite(absl::string_view head) {
           absl::StrContains(text, "\"p50_seconds\""));
 }
 
-absl::StatusOr<Diff> CompareSuites(absl::string_view before,
-                                   absl::string_view after) {
-  const absl::StatusOr<bench::Results> olds = Parse(before);
-  HLOPROF_RETURN_IF_ERROR(WithPlace("BEFORE", olds.status()));
-  const absl::StatusOr<bench::Results> news = Parse(after);
-  HLOPROF_RETURN_IF_ERROR(WithPlace("AFTER", news.status()));
+absl::StatusOr<Diff> CompareSuites(SuiteFile before, SuiteFile after) {
+  const absl::StatusOr<bench::Results> olds = Parse(before.json);
+  HLOPROF_RETURN_IF_ERROR(WithPlace(before.path, olds.status()));
+  const absl::StatusOr<bench::Results> news = Parse(after.json);
+  HLOPROF_RETURN_IF_ERROR(WithPlace(after.path, news.status()));
   Diff diff;
   diff.of_suite = true;
   ModuleDiff& module = diff.modules.emplace_back();

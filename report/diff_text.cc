@@ -59,7 +59,7 @@ std::string Describe(const Diff& diff, const Outcome& outcome) {
   if (before.fastest == before.typical && after.fastest == after.typical)
     return text + " a run";
   return absl::StrCat(text, " in the median run and ",
-                      Times(before.fastest, after.fastest), " in the fastest");
+                      Times(before.fastest, after.fastest), " in a quick one");
 }
 
 std::string Title(const Diff& diff, const ModuleDiff& module) {
@@ -177,7 +177,8 @@ std::string RenderDiffText(const Diff& diff, const TextOptions& options) {
       ++unchanged;
       continue;
     }
-    if (options.most_modules > 0 && ++shown > options.most_modules) {
+    if (options.most_modules > 0 &&
+        (module.is_minor || ++shown > options.most_modules)) {
       ++hidden;
       continue;
     }

@@ -55,10 +55,14 @@ void WriteRunSeconds(const std::optional<RunSeconds>& run, JsonWriter& json) {
   json.Key("min")
       .Number(run->min)
       .Key("p50")
-      .Number(run->p50)
+      .Number(run->Quantile(0.5))
       .Key("p90")
-      .Number(run->p90);
-  json.Key("p99").Number(run->p99).Key("max").Number(run->max).EndObject();
+      .Number(run->Quantile(0.9));
+  json.Key("p99")
+      .Number(run->Quantile(0.99))
+      .Key("max")
+      .Number(run->max)
+      .EndObject();
 }
 
 void WriteModule(const ModuleTable& table, JsonWriter& json, Output& out) {

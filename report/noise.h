@@ -12,8 +12,15 @@ namespace hloprof {
 
 // The seconds that something takes in one run.
 struct Spread {
+  // With no times to tell the noise by.
+  static Spread OfOne(double seconds);
+  // With no noise.
+  static Spread Exactly(double seconds);
   // From the median and the least of `runs` times.
   static Spread OfRuns(double median, double fastest, double runs);
+  // From a module's `runs` on each device. Both sides of a comparison must be
+  // read alike, so `fewer` is the lesser of their runs.
+  static Spread OfModule(const RunSeconds& seconds, double runs, double fewer);
   // From a row's executions, leaving out the slowest.
   static Spread OfRow(const Row& row, double runs);
 
@@ -21,12 +28,14 @@ struct Spread {
   void Add(const Spread& other, double times = 1);
 
   double typical = 0;
-  double fastest = 0;
-  // How far `typical` may be off, squared. Unknown from a single time.
+  // The two times that a change must show in: the typical and the least, or of
+  // many runs, one quick run for both.
+  double tested = 0, fastest = 0;
+  // How far `tested` may be off, squared. Unknown from a single time.
   std::optional<double> squared_margin = 0;
 };
 
-// The relative change that both the typical and the fastest time bear out; 0 if
+// The relative change that both the tested and the fastest time bear out; 0 if
 // it is within their margins. Where a margin is unknown, any change counts.
 double ChangeBeyondNoise(const Spread& before, const Spread& after);
 

@@ -24,7 +24,7 @@ class Proportions {
       largest = std::max(largest, weight.value().value_or(0));
     // So that a remainder times a sum of weights fits.
     int shift = 0;
-    while (largest >> shift >> 56 != 0) ++shift;
+    while ((largest >> shift >> 56) != 0) ++shift;
     for (const Count weight : weights)
       sums_.push_back(sums_.back() + (weight.value().value_or(0) >> shift));
   }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -64,6 +65,26 @@ absl::StatusOr<std::string> ReadSuite(const std::string& path) {
   return text;
 }
 
+// A warning about one side alone names it.
+void PrintWarningsOfBoth(const std::string& before, const Report& olds,
+                         const std::string& after, const Report& news) {
+  Report both;
+  const auto add = [&](const std::string& path, const Report& side,
+                       const Report& other) {
+    std::set<absl::string_view> shared;
+    for (const Warning& warning : other.warnings)
+      shared.insert(warning.message);
+    for (const Warning& warning : side.warnings) {
+      both.warnings.push_back(warning);
+      if (shared.count(warning.message) == 0)
+        both.warnings.back().message.insert(0, path + ": ");
+    }
+  };
+  add(before, olds, news);
+  add(after, news, olds);
+  PrintWarnings(both);
+}
+
 absl::StatusOr<Diff> Compare(const Arguments& arguments) {
   const std::string& before = arguments.operands()[0];
   const std::string& after = arguments.operands()[1];
@@ -77,16 +98,11 @@ absl::StatusOr<Diff> Compare(const Arguments& arguments) {
     }
     HLOPROF_ASSIGN_OR_RETURN(const std::string olds, ReadSuite(before));
     HLOPROF_ASSIGN_OR_RETURN(const std::string news, ReadSuite(after));
-    return CompareSuites(olds, news);
+    return CompareSuites({before, olds}, {after, news});
   }
   HLOPROF_ASSIGN_OR_RETURN(const Report olds, inputs.LoadReport({before}));
   HLOPROF_ASSIGN_OR_RETURN(const Report news, inputs.LoadReport({after}));
-  Report both;
-  for (const Report* report : {&olds, &news}) {
-    both.warnings.insert(both.warnings.end(), report->warnings.begin(),
-                         report->warnings.end());
-  }
-  PrintWarnings(both);
+  PrintWarningsOfBoth(before, olds, after, news);
   return CompareReports(olds, news);
 }
 

@@ -155,7 +155,7 @@ def test_bad_usage(cli, tmp_path, example_trace):
     (tmp_path / "cut.json").write_text(good.read_text()[:-20])
     assert "two inputs" in cli.error("diff", good)
     assert "only one" in cli.error("diff", "-", "-")
-    assert "AFTER" in cli.error("diff", good, tmp_path / "cut.json")
+    assert "cut.json: " in cli.error("diff", good, tmp_path / "cut.json")
     assert "min_seconds" in cli.error("diff", good, suite(tmp_path / "b.json", add=-1.0))
     assert "no operator" in cli.error("diff", good, suite(tmp_path / "c.json", exp=1.0))
     assert "operator suite" in cli.error("diff", good, example_trace)

@@ -169,7 +169,7 @@ TEST(CpuTimelineTest, RunsAreFoundWithOrWithoutTheirIds) {
     const Traced traced = Runs(3, numbered).XSpace();
     EXPECT_EQ(traced.table().runs, 3);
     EXPECT_EQ(Micros(traced.table().wall_seconds), 10 + 11 + 12);
-    EXPECT_EQ(Micros(traced.table().run_seconds->p50), 11);
+    EXPECT_EQ(Micros(traced.table().run_seconds->Quantile(0.5)), 11);
   }
   EXPECT_EQ(Runs(3000, true).XSpace().table().runs, 3000);
   EXPECT_FALSE(Runs(3, false).WithoutHlo().table().runs.known());

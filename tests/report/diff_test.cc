@@ -1,10 +1,12 @@
 #include "hloprof/report/diff.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "hloprof/report/diff_formats.h"
 #include "tests/report/reports.h"
 
 namespace hloprof {
@@ -105,6 +107,77 @@ TEST(DiffTest, ADisturbedRecordingIsNoted) {
   EXPECT_FALSE(diff.is_regression());
   EXPECT_THAT(diff.notes,
               ::testing::Contains(::testing::HasSubstr("busy machine")));
+}
+
+// 100 runs of one instruction. The first `quick` take `microseconds`, and a
+// busy machine slows the rest by `factor`.
+std::vector<uint64_t> Runs(uint64_t microseconds, size_t quick = 100,
+                           uint64_t factor = 1) {
+  std::vector<uint64_t> runs(100, factor * microseconds);
+  std::fill_n(runs.begin(), quick, microseconds);
+  return runs;
+}
+
+Report Timed(const std::vector<uint64_t>& runs) {
+  return ReportOf(Mlp({16}), {{"up0", runs}});
+}
+
+TEST(DiffTest, OfManyRunsTheQuickOnesDecide) {
+  const Report disturbed = Timed(Runs(1000, 12, 2));
+  EXPECT_NEAR(Compare(disturbed, Timed(Runs(1300))).outcome.beyond_noise, 0.3,
+              0.005);
+  EXPECT_EQ(Compare(Timed(Runs(1000)), disturbed).outcome.beyond_noise, 0);
+}
+
+TEST(DiffTest, RunsThatARecordingCutShortChangeNoVerdict) {
+  for (const size_t runs : {20, 21, 59, 100}) {
+    const auto cut = [&](uint64_t microseconds) {
+      std::vector<uint64_t> times(runs, microseconds);
+      times.front() = times.back() = 50;
+      return Timed(times);
+    };
+    EXPECT_NEAR(Compare(Timed(Runs(1000)), cut(1300)).outcome.beyond_noise, 0.3,
+                0.005)
+        << runs;
+    EXPECT_EQ(Compare(cut(1000), Timed(Runs(1000))).outcome.beyond_noise, 0)
+        << runs;
+  }
+}
+
+TEST(DiffTest, FewRunsAndManyAreReadAlike) {
+  const Diff diff =
+      Compare(Timed(Runs(1000, 20, 2)), Timed({1000, 2000, 2000, 2000, 2000}));
+  EXPECT_EQ(diff.outcome.beyond_noise, 0);
+}
+
+TEST(DiffTest, AChangeWithNoMoreWorkIsPutDownToTheMachineOrRuntime) {
+  const auto has_note =
+      ::testing::Contains(::testing::HasSubstr("The work is the same"));
+  EXPECT_THAT(Compare(Timed(Runs(1000)), Timed(Runs(1300))).notes, has_note);
+  EXPECT_THAT(Compare(Timed(Runs(1000)), Timed(Runs(1000))).notes,
+              ::testing::Not(has_note));
+  EXPECT_THAT(Compare(Timed(16, kSteady),
+                      Timed(32, {200, 200, 200, 200, 200, 200, 200}))
+                  .notes,
+              ::testing::Not(has_note));
+}
+
+TEST(DiffTest, ModulesRankByTheirEffectOnTheWhole) {
+  const auto program = [](uint64_t step, uint64_t set_up) {
+    Report report = Timed(Runs(step));
+    for (const char* name : {"init", "seed", "cast"}) {
+      report.modules.push_back(Timed({set_up}).modules[0]);
+      report.modules.back().name = name;
+    }
+    return report;
+  };
+  // A set-up module adds 500 us once; the step adds 300 us a hundred times.
+  const Diff diff = Compare(program(1000, 100), program(1300, 600));
+  EXPECT_EQ(diff.modules[0].total.side().name, "test");
+  TextOptions options;
+  options.most_modules = 10;
+  EXPECT_THAT(RenderDiffText(diff, options),
+              ::testing::HasSubstr("Not shown: 3 modules"));
 }
 
 TEST(DiffTest, WithoutHloRenumberedNamesAreSummed) {
