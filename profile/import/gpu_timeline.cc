@@ -192,9 +192,12 @@ class GpuTimeline : public Timeline {
   }
 
   void BeginRun(Program& program) {
-    if (program.run) ledger_.EndRun(*program.run);
-    program.run = program.run ? Ledger::Run{&device_, program.run->account}
-                              : ledger_.BeginRun(program.id, number_);
+    if (program.run) {
+      ledger_.EndRun(*program.run);
+      program.run->Restart();
+    } else {
+      program.run = ledger_.BeginRun(program.id, number_);
+    }
     ++program.run_serial;
   }
 

@@ -75,8 +75,16 @@ class Ledger {
     Coverage busy;  // Anything, control flow included.
     Coverage work;  // Compute and communication.
     Coverage compute;
-    std::optional<uint64_t>
-        wall;  // If the trace says; else the extent of `busy`.
+    // If the trace says; else the extent of `busy`.
+    std::optional<uint64_t> wall;
+
+    // Becomes the program's next run. Assigning a new one takes a tenth of the
+    // time of a trace of tiny programs.
+    void Restart() {
+      state = State::kUndecided;
+      busy = work = compute = Coverage();
+      wall.reset();
+    }
   };
 
   // Device n is named `device_prefix` and n.

@@ -43,6 +43,11 @@ inline const char* ReadVarint(const char* at, uint64_t* value) {
 
 }  // namespace
 
+inline bool XEventDecoder::Names::operator==(const Names& other) const {
+  return program == other.program && Same(op, other.op) &&
+         Same(module, other.module);
+}
+
 XEventDecoder::XEventDecoder(const XPlane& plane, DeviceKind device,
                              TraceCatalog& catalog)
     : plane_(plane), device_(device), catalog_(catalog) {
@@ -166,9 +171,7 @@ bool XEventDecoder::Decode(absl::string_view bytes, TraceEvent& event) {
   if (names.module.empty()) names.module = type->names.module;
   if (!names.program) names.program = type->names.program;
   if (device_ == DeviceKind::kCpu && names.op.empty()) return false;
-  const Names& last = type->op_names;
-  event.op = type->op && names.program == last.program &&
-                     Same(names.op, last.op) && Same(names.module, last.module)
+  event.op = type->op && names == type->op_names
                  ? *type->op
                  : OpOf(*type, names, event.kind);
   return true;
@@ -176,6 +179,18 @@ bool XEventDecoder::Decode(absl::string_view bytes, TraceEvent& event) {
 
 uint32_t XEventDecoder::OpOf(EventType& type, const Names& names,
                              EventKind kind) {
+  const size_t hash =
+      reinterpret_cast<uintptr_t>(&type) + names.program.value_or(0);
+  Recent& recent = recent_[hash % recent_.size()];
+  if (recent.type != &type || !(recent.names == names))
+    recent = LookUp(type, names, kind);
+  type.op_names = recent.names;
+  return *(type.op = recent.op);
+}
+
+XEventDecoder::Recent XEventDecoder::LookUp(const EventType& type,
+                                            const Names& names,
+                                            EventKind kind) {
   auto it = ops_.find({&type, names.program, names.op, names.module});
   if (it == ops_.end()) {
     // The event's own bytes are about to go, so the key holds lasting copies.
@@ -184,9 +199,9 @@ uint32_t XEventDecoder::OpOf(EventType& type, const Names& names,
                           NewOp(type, names, kind))
              .first;
   }
-  type.op_names = {std::get<2>(it->first), std::get<3>(it->first),
-                   names.program};
-  return *(type.op = it->second);
+  return {&type,
+          {std::get<2>(it->first), std::get<3>(it->first), names.program},
+          it->second};
 }
 
 uint32_t XEventDecoder::NewOp(const EventType& type, const Names& names,

@@ -3,6 +3,7 @@
 #ifndef HLOPROF_PROFILE_IMPORT_XSPACE_EVENTS_H_
 #define HLOPROF_PROFILE_IMPORT_XSPACE_EVENTS_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <tuple>
@@ -71,6 +72,8 @@ class XEventDecoder {
   struct Names {
     absl::string_view op, module;
     std::optional<uint64_t> program;
+
+    bool operator==(const Names& other) const;
   };
 
   struct EventType {
@@ -82,9 +85,18 @@ class XEventDecoder {
     Names op_names;
   };
 
+  // A kernel that tiny programs share changes its instruction with each event.
+  struct Recent {
+    const EventType* type = nullptr;
+    Names names;
+    uint32_t op = 0;
+  };
+
   void Apply(const XStat& stat, Names& names, TraceEvent& event);
   void ApplyEncoded(const char* at, const char* end, Names& names,
                     TraceEvent& event);
+  Recent LookUp(const EventType& type, const Names& names,
+                TraceEvent::Kind kind);
   uint32_t OpOf(EventType& type, const Names& names, TraceEvent::Kind kind);
   uint32_t NewOp(const EventType& type, const Names& names,
                  TraceEvent::Kind kind);
@@ -103,6 +115,7 @@ class XEventDecoder {
                                  absl::string_view, absl::string_view>,
                       uint32_t>
       ops_;
+  std::array<Recent, 251> recent_;  // By a hash of the type and the program.
   bool has_end_marks_ = false;
   uint64_t broken_events_ = 0;
 };
