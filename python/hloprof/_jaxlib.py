@@ -19,17 +19,48 @@ _hlo: Any = getattr(_client, "hlo", _jax)
 _profiler: Any = importlib.import_module("jaxlib._profiler")
 _jax_profiler: Any = importlib.import_module("jax._src.profiler")
 
+# JAX 0.6.2 names an instruction's end mark after its result is ready, and crashes if the program
+# was freed in between. 0.10.2 does not; the versions between are not known.
+KEEPS_PROGRAMS = jax.__version_info__ < (0, 10)
+_kept_programs: list[list[Any]] = []  # One list while a session runs, and otherwise none.
+
+
+def is_compilation(event: str) -> bool:
+    return event.endswith("/backend_compile_duration")
+
+
+def _keep_programs() -> None:
+    for kept in _kept_programs:
+        kept[:] = jax.devices()[0].client.live_executables()
+
+
+@functools.cache
+def _keep_programs_as_they_compile() -> None:
+    def on_event(event: str, *_: Any, **__: Any) -> None:
+        if is_compilation(event):
+            _keep_programs()
+
+    jax.monitoring.register_event_duration_secs_listener(on_event)
+
 
 def start_session() -> Any:
     """Unlike jax.profiler, a bare session skips the slow conversion of its trace to JSON."""
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level = 0
     options.host_tracer_level = 2  # That of CPU instructions, and not every version's default.
-    return _profiler.ProfilerSession(options)
+    session = _profiler.ProfilerSession(options)
+    if KEEPS_PROGRAMS:
+        _kept_programs.append([])
+        _keep_programs()
+        _keep_programs_as_they_compile()
+    return session
 
 
 def stop_session(session: Any) -> bytes:
-    return bytes(session.stop())
+    try:
+        return bytes(session.stop())
+    finally:
+        _kept_programs.clear()
 
 
 def jax_is_tracing() -> bool:

@@ -44,7 +44,7 @@ class _Recorder:
 
     def on_event(self, event: str, *_: Any, **__: Any) -> None:
         # Starting at import would start the backends before the program had configured them.
-        if self._owner is None and event.endswith("/backend_compile_duration"):
+        if self._owner is None and self._jaxlib.is_compilation(event):
             self._owner = os.getpid()
             atexit.register(self._at_exit)
             if (wait := self._start - time.time()) > 0:

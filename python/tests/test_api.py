@@ -1,4 +1,5 @@
 import functools
+import gc
 
 import jax
 import jax.numpy as jnp
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 import hloprof
+from hloprof import _jaxlib
 
 pytestmark = pytest.mark.jax
 
@@ -99,6 +101,19 @@ def test_trace_waits_for_pending_work():
     assert t.totals["flops"] == t.report.totals["flops"] == 4 * 2 * 512**3
     assert t.to_dict()["tracing_overhead"]["measured"] is False
     assert "estimated; a run takes" in str(t)
+
+
+def test_programs_outlive_a_trace_where_freeing_them_would_crash_it(operands):
+    def programs():
+        gc.collect()
+        return len(jax.devices()[0].client.live_executables())
+
+    with hloprof.trace():
+        before = programs()
+        for _ in range(3):
+            jax.jit(lambda a, b: a @ b)(*operands).block_until_ready()
+        assert programs() == before + (3 if _jaxlib.KEEPS_PROGRAMS else 0)
+    assert programs() <= before
 
 
 def test_trace_survives_an_exception(operands):

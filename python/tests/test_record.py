@@ -1,4 +1,3 @@
-import importlib.metadata
 import json
 import os
 import signal
@@ -8,13 +7,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = [
-    pytest.mark.jax,
-    pytest.mark.skipif(
-        importlib.metadata.version("jax").startswith("0.6."),
-        reason="on JAX 0.6 a recorded program crashes now and then; see docs/python.md",
-    ),
-]
+pytestmark = pytest.mark.jax
 
 PRELUDE = """
 import os, sys, time
