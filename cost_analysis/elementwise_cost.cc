@@ -17,6 +17,8 @@ int RealFlopsOfComplex(HloOpcode opcode) {
       return 3;
     case HloOpcode::kMultiply:
       return 6;
+    case HloOpcode::kFma:
+      return 8;
     case HloOpcode::kDivide:  // By the conjugate: 6, 3 for the norm, and 2.
       return 11;
     default:
@@ -55,7 +57,9 @@ absl::StatusOr<Cost> ElementwiseCost(const HloInstruction& hlo,
                 cost.transcendentals);
   }
   if (!is_transcendental) {
-    const int each = is_complex ? RealFlopsOfComplex(hlo.opcode()) : 1;
+    const int each = is_complex ? RealFlopsOfComplex(hlo.opcode())
+                     : hlo.opcode() == HloOpcode::kFma ? 2
+                                                       : 1;
     cost.flops = result.elements() * each;
     context.Say("flops = ", result.dimensions(), " (elements) × ", each, " = ",
                 cost.flops);

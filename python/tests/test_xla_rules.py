@@ -109,6 +109,13 @@ def assert_same_costs(staged):
     assert least * (1 - 1e-4) <= totals["bytes"] <= most * (1 + 1e-4)
 
 
+def test_opcodes_that_only_the_newest_jax_emits():
+    def program(x):
+        return jnp.exp2(x) + jnp.log2(x) + lax.erf_inv(x)
+
+    assert_same_costs(jax.jit(program).lower(jnp.ones(100)).compile())
+
+
 @pytest.mark.parametrize("seed", range(2 * len(STEPS)))
 def test_before_optimization(seed):
     assert_same_costs(random_program(seed))

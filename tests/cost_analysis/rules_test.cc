@@ -69,6 +69,23 @@ TEST(OpcodeTableTest, EveryOpcodeHasAKnownCostUnderBothRules) {
   }
 }
 
+// As jaxlib 0.12.1 counts them.
+TEST(OpcodeTableTest, HasTheNewestOpcodes) {
+  for (const auto cost : {ExactCost, XlaCost}) {
+    const auto of = [&](const char* op) {
+      return cost(With("f32[10,10]", absl::StrCat("f32[10,10] ", op)), "");
+    };
+    EXPECT_EQ(of("fma(a, a, a)").flops, 2 * 100);
+    EXPECT_EQ(of("fma(a, a, a)").bytes, 4 * 400);
+    EXPECT_EQ(of("exp2(a)").transcendentals, 100);
+    EXPECT_EQ(of("log2(a)").transcendentals, 100);
+    EXPECT_EQ(of("dot-general(a, a), lhs_contracting_dims={1}, "
+                 "rhs_contracting_dims={0}")
+                  .flops,
+              2 * 10 * 10 * 10);
+  }
+}
+
 TEST(ElementwiseCostTest, CountsFlopsOrTranscendentals) {
   const Cost add = ExactCost(With("f32[4,5]", "f32[4,5] add(a, a)"));
   EXPECT_EQ(add.flops, 4 * 5);
