@@ -53,6 +53,24 @@ bool HasMetadata(const HloInstruction& hlo) {
          absl::StrContains(text, "stack_frame_id=");
 }
 
+// XLA may name a fusion for its last step, which can be lines away from the
+// matrix product that takes its time.
+bool HidesAProduct(const HloInstruction& fusion,
+                   const HloInstruction& costliest,
+                   const HloCostAnalysis& costs) {
+  const auto is_product = [&](const HloInstruction* hlo) {
+    return Count(0) < costs.cost(*hlo).matrix_flops;
+  };
+  if (fusion.opcode() != HloOpcode::kFusion || !is_product(&costliest) ||
+      !HasMetadata(costliest))
+    return false;
+  const OpMetadata own = MetadataOf(fusion);
+  const auto body = costliest.parent()->instructions();
+  return std::none_of(body.begin(), body.end(), [&](const HloInstruction* hlo) {
+    return is_product(hlo) && MetadataOf(*hlo).op_name == own.op_name;
+  });
+}
+
 // A parameter's op_name is the name of an argument, and a constant is shared by
 // unrelated lines.
 bool CanLend(const HloInstruction* donor) {
@@ -96,7 +114,9 @@ void Origins::FindDonors(const HloCostAnalysis& costs) {
           hlo->family() == OpcodeFamily::kControlFlow) {
         for (const HloComputation* callee : hlo->called_computations()) {
           const HloInstruction* inside = costliest[callee->id()];
-          if (inside != nullptr) lend(donors_[inside->id()], *hlo);
+          if (inside == nullptr) continue;
+          if (HidesAProduct(*hlo, *inside, costs)) donors_[hlo->id()] = nullptr;
+          lend(donors_[inside->id()], *hlo);
         }
       }
       if (CanLend(donors_[hlo->id()]) &&

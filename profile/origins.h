@@ -29,7 +29,8 @@ class Origins {
 
   // For an instruction without metadata, that of the costliest instruction in
   // its body, else of its first user, else of its first operand, else of its
-  // caller.
+  // caller. A fusion that is named for a step around a matrix product takes the
+  // product's.
   Origin Of(const HloInstruction& hlo) const;
 
  private:

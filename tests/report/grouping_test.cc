@@ -1,4 +1,5 @@
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "gmock/gmock.h"
@@ -13,6 +14,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+using ::testing::Pair;
 
 // Checks that the rows add up.
 std::vector<Row> RowsOf(Report report, const View& view) {
@@ -67,6 +69,24 @@ std::string Fusion(const std::string& shape) {
                    " add(p, p)" + At("f/a/add", 1) + "m = " + shape +
                    " multiply(a, p)" + At("f/a/mul", 1) + "ROOT e = " + shape +
                    " exponential(m)" + At("f/b/exp", 2) + "}\n");
+}
+
+TEST(OriginTest, AFusedProductLendsItsLine) {
+  const auto origin = [](const std::string& metadata) {
+    const Report report = ReportOf(
+        Entry("x = f32[8,8] parameter(0)\n ROOT op = f32[8,8] fusion(x), "
+              "kind=kCustom, calls=body" +
+                  metadata,
+              "body {\n p = f32[8,8] parameter(0)\n d = f32[8,8] dot(p, p), "
+              "lhs_contracting_dims={1}, rhs_contracting_dims={0}" +
+                  At("f/dot_general", 1) + "ROOT n = f32[8,8] negate(d)" +
+                  At("f/neg", 2) + "}\n"));
+    const ModuleTable& table = report.modules[0];
+    const Origin found = table.LabelsOf(table.rows[1]).origin;
+    return std::make_pair(found.source, found.inferred);
+  };
+  EXPECT_THAT(origin(At("f/neg", 2)), Pair("model.py:1", true));
+  EXPECT_THAT(origin(At("f/dot_general", 1)), Pair("model.py:1", false));
 }
 
 TEST(GroupingTest, AFusionIsSharedByItsArithmetic) {
