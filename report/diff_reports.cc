@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <map>
 #include <set>
 #include <utility>
 
-#include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "hloprof/base/status_macros.h"
 #include "hloprof/base/units.h"
 #include "hloprof/report/diff.h"
 #include "hloprof/report/diff_rows.h"
-#include "hloprof/report/matching.h"
+#include "hloprof/report/diff_runs.h"
 
 namespace hloprof {
 namespace {
@@ -24,51 +22,19 @@ constexpr double kLeastRowChange = 0.1;
 constexpr double kMeasuredWorkTolerance = 0.01;
 // Between the changes in the median and in a quick run.
 constexpr double kMostDisagreement = 0.15;
+// Of a run; a smaller change in overlap or idle time is not remarked on.
+constexpr double kLeastOutsideRows = 0.05;
 constexpr size_t kFewModules = 3;
 constexpr double kLeastModuleEffect = 0.01;
 constexpr double kRounding = 1e-9;
-
-// A row, for one run.
-struct Entry {
-  DiffSide side;
-  uint64_t operation = 0;
-  std::optional<double> executions, least_seconds;
-  Count other_work;  // Transcendentals and bytes that leave the device.
-  bool is_bound_by_flops = false;
-  Spread spread;
-};
-
-// A module, for one run.
-struct Run {
-  const ModuleTable* table = nullptr;
-  std::vector<Entry> entries;
-  std::vector<MatchKeys> keys;
-  double row_seconds = 0;
-};
-
-bool IsKnownByNameAlone(const Row& row, const RowLabels& labels) {
-  return row.kind == Row::Kind::kInstruction && labels.opcode.empty();
-}
-
-// "fusion.12.clone.3" is "fusion.clone.*".
-std::string WithoutNumbers(const std::string& name) {
-  std::string stem;
-  for (size_t at = 0; at < name.size(); ++at) {
-    const size_t end =
-        name[at] != '.' ? at + 1
-                        : std::min(name.find_first_not_of("0123456789", at + 1),
-                                   name.size());
-    if (end == at + 1) stem += name[at];
-    at = end - 1;
-  }
-  return stem + ".*";
-}
 
 class ReportComparer {
  public:
   absl::StatusOr<Diff> Compare(const Report& before, const Report& after) && {
     HLOPROF_RETURN_IF_ERROR(ChooseBasis(before, after));
-    const std::vector<Run> olds = RunsOf(before), news = RunsOf(after);
+    const RunOptions options{diff_.basis, compares_least_time_};
+    const std::vector<DiffRun> olds = RunsOf(before, options),
+                               news = RunsOf(after, options);
     const std::vector<size_t> partners = MatchModules(olds, news);
     std::vector<bool> taken(news.size());
     // Modules count as often as they ran before, for each run of the costliest.
@@ -93,15 +59,6 @@ class ReportComparer {
   }
 
  private:
-  static bool IsMeasured(const Report& report) {
-    return std::any_of(report.modules.begin(), report.modules.end(),
-                       [](const ModuleTable& table) { return table.measured; });
-  }
-
-  static double RunsIn(const ModuleTable& table) {
-    return std::max(table.runs.ToDouble().value_or(1), 1.0);
-  }
-
   absl::Status ChooseBasis(const Report& before, const Report& after) {
     const DeviceDescription& device = before.device.description;
     const DeviceDescription& other = after.device.description;
@@ -151,89 +108,8 @@ class ReportComparer {
     return absl::OkStatus();
   }
 
-  std::vector<Run> RunsOf(const Report& report) {
-    const bool is_measured = IsMeasured(report);
-    std::vector<Run> runs;
-    for (const ModuleTable& table : report.modules) {
-      // A trace may hold the HLO of programs that did not run.
-      if (table.measured == is_measured) runs.push_back(RunOf(table));
-    }
-    return runs;
-  }
-
-  Entry EntryOf(const ModuleTable& table, const Row& row,
-                RowLabels labels) const {
-    const Count runs = (Count(0) < table.runs ? table.runs : 1) * table.devices;
-    const double divisor = RunsIn(table) * static_cast<double>(table.devices);
-    const auto per_run = [&](std::optional<double> all) {
-      return all ? std::optional(*all / divisor) : all;
-    };
-    Entry entry{{row.name, std::move(labels), std::nullopt, row.flops / runs,
-                 row.bytes / runs}};
-    entry.executions = per_run(row.count.ToDouble());
-    if (compares_least_time_)
-      entry.least_seconds = per_run(row.roofline_seconds);
-    entry.other_work =
-        (row.transcendentals + row.network_bytes + row.host_bytes) / runs;
-    entry.is_bound_by_flops = row.category > Category::kCommunication &&
-                              row.category <= Category::kLinearAlgebra;
-    if (diff_.basis == Basis::kMeasured) {
-      entry.spread = Spread::OfRow(row, divisor);
-      entry.side.seconds = entry.spread.typical;
-    } else {
-      entry.side.seconds = entry.least_seconds;
-    }
-    return entry;
-  }
-
-  Run RunOf(const ModuleTable& table) {
-    Run run{&table};
-    const Fingerprints fingerprints(table);
-    std::map<std::string, size_t> stems;
-    for (Row row : table.rows) {
-      const RowLabels labels = table.LabelsOf(row);
-      const bool by_name = IsKnownByNameAlone(row, labels);
-      if (by_name) row.name = WithoutNumbers(row.name);
-      Entry entry = EntryOf(table, row, labels);
-      const bool is_free = row.flops.is_zero() && row.bytes.is_zero() &&
-                           entry.other_work.is_zero();
-      if (diff_.basis != Basis::kMeasured &&
-          (is_free || row.kind == Row::Kind::kUnattributed)) {
-        continue;
-      }
-      run.row_seconds += entry.side.seconds.value_or(0);
-      entry.operation = fingerprints.Operation(row, labels);
-      if (by_name) {
-        notes_.insert(
-            "Without HLO, instructions whose names differ only in their "
-            "numbers are summed.");
-        const auto [it, is_new] =
-            stems.try_emplace(row.name, run.entries.size());
-        if (!is_new) {
-          Merge(entry, run.entries[it->second]);
-          continue;
-        }
-      }
-      run.keys.push_back(fingerprints.KeysOf(row, labels));
-      run.entries.push_back(std::move(entry));
-    }
-    return run;
-  }
-
-  static void Merge(const Entry& entry, Entry& sum) {
-    const auto add = [](std::optional<double> a, std::optional<double> b) {
-      return a && b ? std::optional(*a + *b) : std::nullopt;
-    };
-    sum.side.seconds = add(sum.side.seconds, entry.side.seconds);
-    sum.executions = add(sum.executions, entry.executions);
-    sum.side.flops += entry.side.flops;
-    sum.side.bytes += entry.side.bytes;
-    sum.other_work += entry.other_work;
-    sum.spread.Add(entry.spread);
-  }
-
   // Either may have no module.
-  Spread SpreadOf(const Run& run, const Run& other) {
+  Spread SpreadOf(const DiffRun& run, const DiffRun& other) {
     if (run.table == nullptr) return {};
     const ModuleTable& table = *run.table;
     if (table.measured && !table.runs.known()) {
@@ -257,43 +133,26 @@ class ReportComparer {
                              : run.row_seconds);
   }
 
-  static std::vector<size_t> MatchModules(const std::vector<Run>& olds,
-                                          const std::vector<Run>& news) {
-    if (olds.size() == 1 && news.size() == 1) return {0};
-    const auto keys_of = [](const std::vector<Run>& runs) {
-      std::vector<MatchKeys> keys;
-      for (const Run& run : runs) {
-        uint64_t operations = 0, opcodes = 0;
-        for (const Entry& entry : run.entries) {
-          operations += entry.operation;
-          opcodes += absl::Hash<std::string>()(entry.side.labels.opcode);
-        }
-        const uint64_t name = absl::Hash<std::string>()(run.table->name);
-        keys.push_back({name + operations, name + opcodes, name, operations});
-      }
-      return keys;
-    };
-    return Match(keys_of(olds), keys_of(news));
-  }
-
   // How much more work the second does: by least time if that is known.
-  static std::optional<double> WorkGrowth(const Entry& a, const Entry& b) {
+  static std::optional<double> WorkGrowth(const DiffEntry& a,
+                                          const DiffEntry& b) {
     const auto ratio = [](std::optional<double> from,
                           std::optional<double> to) {
       return from && to && *from > 0 ? std::optional(*to / *from)
                                      : std::nullopt;
     };
-    if (a.operation == b.operation && !a.side.labels.opcode.empty())
-      return ratio(a.executions, b.executions);
     if (const auto least = ratio(a.least_seconds, b.least_seconds))
       return least;
     const auto flops = Growth(a.side.flops, b.side.flops);
     if (flops && a.is_bound_by_flops) return flops;
     const auto bytes = Growth(a.side.bytes, b.side.bytes);
-    return bytes ? bytes : flops;
+    if (bytes || flops) return bytes ? bytes : flops;
+    const bool is_same =
+        a.operation == b.operation && !a.side.labels.opcode.empty();
+    return is_same ? ratio(a.executions, b.executions) : std::nullopt;
   }
 
-  bool WorkDiffers(const Entry& a, const Entry& b) const {
+  bool WorkDiffers(const DiffEntry& a, const DiffEntry& b) const {
     const double tolerance =
         diff_.basis == Basis::kMeasured ? kMeasuredWorkTolerance : kRounding;
     const auto differ = [&](std::optional<double> x, std::optional<double> y) {
@@ -308,7 +167,7 @@ class ReportComparer {
             (a.operation != b.operation || differ(a.executions, b.executions)));
   }
 
-  DiffRow Paired(const Entry& a, const Entry& b) const {
+  DiffRow Paired(const DiffEntry& a, const DiffEntry& b) const {
     DiffRow row{DiffStatus::kChanged, a.side, b.side};
     const bool work_differs = WorkDiffers(a, b);
     const std::optional<double> growth =
@@ -374,14 +233,43 @@ class ReportComparer {
     }
   }
 
+  // These are why the rows may go one way and the run the other.
+  void NoteTimeOutsideRows(const ModuleTable& a, const ModuleTable& b) {
+    const auto note = [&](std::optional<double> ModuleTable::* time,
+                          const char* what, const char* remark) {
+      if (!(a.*time) || !(b.*time) || !a.wall_seconds) return;
+      const double from =
+          *(a.*time) / RunsIn(a) / static_cast<double>(a.devices);
+      const double to = *(b.*time) / RunsIn(b) / static_cast<double>(b.devices);
+      if (std::fabs(to - from) <=
+          kLeastOutsideRows * *a.wall_seconds / RunsIn(a))
+        return;
+      notes_.insert(absl::StrCat("In a mean run of ", b.name, what,
+                                 HumanSeconds(from), " before and ",
+                                 HumanSeconds(to), " after.", remark));
+    };
+    note(&ModuleTable::overlap_seconds, ", rows overlap by ",
+         " Instructions that overlap share the device, and so are slower.");
+    note(&ModuleTable::idle_seconds, ", the device is idle for ", "");
+  }
+
   // Either may be null. `weight` is how often it counts in the whole.
-  void Add(const Run* before, const Run* after, double weight) {
-    const Run none;
-    const Run& olds = before != nullptr ? *before : none;
-    const Run& news = after != nullptr ? *after : none;
+  void Add(const DiffRun* before, const DiffRun* after, double weight) {
+    const DiffRun none;
+    const DiffRun& olds = before != nullptr ? *before : none;
+    const DiffRun& news = after != nullptr ? *after : none;
     ModuleDiff& module = diff_.modules.emplace_back();
-    if (before != nullptr && after != nullptr)
+    if (before != nullptr && after != nullptr) {
       NoteUnlikeForms(*before->table, *after->table);
+      // Only of the costliest module, which comes first.
+      if (diff_.basis == Basis::kMeasured && diff_.modules.size() == 1)
+        NoteTimeOutsideRows(*before->table, *after->table);
+    }
+    if (olds.sums_namesakes || news.sums_namesakes) {
+      notes_.insert(
+          "Without HLO, instructions whose names differ only in their numbers "
+          "are summed.");
+    }
     const std::vector<size_t> partners = Match(olds.keys, news.keys);
     std::vector<bool> taken(news.entries.size());
     for (size_t i = 0; i < partners.size(); ++i) {
@@ -403,7 +291,7 @@ class ReportComparer {
     any_work_differs_ |= module.rows.size() != olds.entries.size() ||
                          module.rows.size() != news.entries.size();
     FinishModuleDiff(diff_.basis, module);
-    const auto describe = [](const Run* run, std::optional<DiffSide>& side,
+    const auto describe = [](const DiffRun* run, std::optional<DiffSide>& side,
                              Count& runs) {
       if (run == nullptr) return;
       (side ? *side : side.emplace()).name = run->table->name;

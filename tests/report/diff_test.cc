@@ -12,6 +12,11 @@
 namespace hloprof {
 namespace {
 
+using ::testing::Contains;
+using ::testing::Each;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
 // Layers up0, down0, up1, ... with no metadata, from 8 wide to `hidden` and
 // back.
 std::string Mlp(const std::vector<int>& hidden) {
@@ -105,8 +110,7 @@ TEST(DiffTest, ADisturbedRecordingIsNoted) {
   const Diff diff = Compare(Timed(16, kSteady),
                             Timed(16, {100, 300, 310, 320, 290, 300, 305}));
   EXPECT_FALSE(diff.is_regression());
-  EXPECT_THAT(diff.notes,
-              ::testing::Contains(::testing::HasSubstr("busy machine")));
+  EXPECT_THAT(diff.notes, Contains(HasSubstr("busy machine")));
 }
 
 // 100 runs of one instruction. The first `quick` take `microseconds`, and a
@@ -151,15 +155,25 @@ TEST(DiffTest, FewRunsAndManyAreReadAlike) {
 }
 
 TEST(DiffTest, AChangeWithNoMoreWorkIsPutDownToTheMachineOrRuntime) {
-  const auto has_note =
-      ::testing::Contains(::testing::HasSubstr("The work is the same"));
+  const auto has_note = Contains(HasSubstr("The work is the same"));
   EXPECT_THAT(Compare(Timed(Runs(1000)), Timed(Runs(1300))).notes, has_note);
   EXPECT_THAT(Compare(Timed(Runs(1000)), Timed(Runs(1000))).notes,
-              ::testing::Not(has_note));
+              Not(has_note));
   EXPECT_THAT(Compare(Timed(16, kSteady),
                       Timed(32, {200, 200, 200, 200, 200, 200, 200}))
                   .notes,
-              ::testing::Not(has_note));
+              Not(has_note));
+}
+
+TEST(DiffTest, AChangeInOverlapOrIdleTimeIsNoted) {
+  Report after = Timed(Runs(1000));
+  after.modules[0].overlap_seconds = 100 * 300e-6;
+  after.modules[0].idle_seconds = 100 * 40e-6;
+  const std::vector<std::string> notes =
+      Compare(Timed(Runs(1000)), after).notes;
+  EXPECT_THAT(notes,
+              Contains(HasSubstr("overlap by 0 s before and 300 us after")));
+  EXPECT_THAT(notes, Each(Not(HasSubstr("is idle"))));
 }
 
 TEST(DiffTest, ModulesRankByTheirEffectOnTheWhole) {
@@ -176,8 +190,7 @@ TEST(DiffTest, ModulesRankByTheirEffectOnTheWhole) {
   EXPECT_EQ(diff.modules[0].total.side().name, "test");
   TextOptions options;
   options.most_modules = 10;
-  EXPECT_THAT(RenderDiffText(diff, options),
-              ::testing::HasSubstr("Not shown: 3 modules"));
+  EXPECT_THAT(RenderDiffText(diff, options), HasSubstr("Not shown: 3 modules"));
 }
 
 TEST(DiffTest, WithoutHloRenumberedNamesAreSummed) {
