@@ -118,7 +118,13 @@ class TextRenderer {
                    {"FLOPs", 3},
                    {"Module", 0, 12},
                    {"Id", 0, 20}});
+    Row rest = Row::Sum(Row::Kind::kFolded, "");
+    size_t listed = 0;
     for (const ModuleTable& table : report_.modules) {
+      if (options_.most_modules > 0 && ++listed > options_.most_modules) {
+        rest.Add(table.totals);
+        continue;
+      }
       grid.AddRow(
           {Percent(ShareOf(table.totals, all)), Time(table.totals.seconds),
            table.measured ? "" : Time(table.totals.roofline_seconds),
@@ -126,6 +132,15 @@ class TextRenderer {
            table.measured ? absl::StrCat(table.devices) : "",
            table.run_seconds ? HumanSeconds(table.run_seconds->mean) : "",
            Quantity(table.totals.flops), table.name, table.id});
+    }
+    if (listed > options_.most_modules) {
+      rest.FinishSum();
+      grid.AddRow({Percent(ShareOf(rest, all)), Time(rest.seconds),
+                   rest.seconds ? "" : Time(rest.roofline_seconds), "", "", "",
+                   Quantity(rest.flops),
+                   absl::StrCat("(", WithCommas(listed - options_.most_modules),
+                                " more)"),
+                   ""});
     }
     Grid(grid);
   }

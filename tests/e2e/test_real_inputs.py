@@ -119,6 +119,15 @@ def test_device_traces(cli, shared, name, device):
     assert all(module["runs"] >= 1 for module in modules.values())
 
 
+def test_many_modules_are_listed_in_part(cli, shared):
+    path = shared / "data/traces/mi300_jax08_attention.xplane.pb"
+    count = len(cli.report(path)["modules"])
+    listed = cli.text("report", path).split("\n\n")[1].splitlines()[1:]
+    assert len(listed) == 10 + 1 and f"({count - 10} more)" in listed[-1]
+    assert sum(float(line.split("%")[0]) for line in listed) == pytest.approx(100, abs=0.6)
+    assert len(cli.text("report", path, "--top", 0).split("\n\n")[1].splitlines()) == 1 + count
+
+
 def test_kernels_without_xla_are_told_so(cli, shared):
     message = cli.error("report", shared / "data/traces/nvidia_tf2020_multiworker.xplane.pb")
     assert "nvidia_tf2020_multiworker" in message
