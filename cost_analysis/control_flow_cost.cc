@@ -5,6 +5,7 @@
 
 #include "hloprof/base/status_macros.h"
 #include "hloprof/cost_analysis/rules.h"
+#include "hloprof/hlo/attributes.h"
 
 namespace hloprof {
 namespace {
@@ -76,7 +77,9 @@ absl::StatusOr<Cost> ControlFlowCost(const HloInstruction& hlo,
     const Cost& each = context.CostOf(callee);
     cost += each * runs[i];
     context.Say(runs[i], " × ", callee.name(), " (", each.flops, " flops, ",
-                each.bytes, " bytes), in rows of their own");
+                each.bytes, " bytes), ",
+                IsOneKernelCall(hlo) ? "compiled as one kernel"
+                                     : "in rows of their own");
   }
   return cost;
 }

@@ -146,6 +146,12 @@ std::optional<int64_t> IntAttribute(const HloInstruction& hlo,
   return text ? WholeInteger(*text) : if_absent;
 }
 
+bool IsOneKernelCall(const HloInstruction& hlo) {
+  return hlo.opcode() == HloOpcode::kCall &&
+         absl::StrContains(hlo.attribute("frontend_attributes").value_or(""),
+                           "xla_cpu_small_call=\"true\"");
+}
+
 std::string StringAttribute(const HloInstruction& hlo, absl::string_view name) {
   return Unquote(hlo.attribute(name).value_or(""));
 }

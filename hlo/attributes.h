@@ -47,6 +47,10 @@ using Window = absl::InlinedVector<WindowDimension, 4>;
 // An absent window has no dimensions.
 std::optional<Window> WindowAttribute(const HloInstruction& hlo);
 
+// Whether it is a call that XLA's CPU backend compiles, loops and all, as one
+// kernel. A trace has no events from inside it.
+bool IsOneKernelCall(const HloInstruction& hlo);
+
 // Where each kind of dimension stands in one array of a convolution. For the
 // kernel, `batch` is its output feature and `feature` its input feature.
 struct ConvolutionRoles {

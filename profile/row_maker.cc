@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "hloprof/hlo/attributes.h"
 
 namespace hloprof {
 namespace {
@@ -37,6 +38,10 @@ void AddPart(const InstructionTime& part, InstructionTime& whole) {
 }
 
 }  // namespace
+
+const Cost& TimedCost(const HloInstruction& hlo, const HloCostAnalysis& costs) {
+  return IsOneKernelCall(hlo) ? costs.cost(hlo) : costs.own_cost(hlo);
+}
 
 std::vector<const HloInstruction*> InExecutionOrder(
     const HloCostAnalysis& costs) {
@@ -156,7 +161,7 @@ Row RowMaker::MeasuredRow(const std::string& name, const HloInstruction* hlo,
   }
   Cost each = Cost::Unknown();
   if (hlo != nullptr) {
-    each = costs_->own_cost(*hlo);
+    each = TimedCost(*hlo, *costs_);
     row.text = hlo->text();
     row.category = each.category;
   } else if (const auto it = reported_.find(name); it != reported_.end()) {

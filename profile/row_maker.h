@@ -47,6 +47,10 @@ class RowMaker {
   int64_t partitions_;
 };
 
+// The work that goes with an instruction's measured time. That of a call that
+// is one kernel includes its callees', which are never timed.
+const Cost& TimedCost(const HloInstruction& hlo, const HloCostAnalysis& costs);
+
 // Every instruction that has a row, callees right after their first caller.
 std::vector<const HloInstruction*> InExecutionOrder(
     const HloCostAnalysis& costs);

@@ -62,6 +62,26 @@ void AddPricingNotes(const DeviceDescription& device, ModuleTable& table) {
   }
 }
 
+bool IsInOneKernel(const HloInstruction* hlo) {
+  for (int depth = 0; hlo != nullptr && depth < 16; ++depth) {
+    if (IsOneKernelCall(*hlo)) return true;
+    const auto callers = hlo->parent()->callers();
+    hlo = callers.empty() ? nullptr : callers[0];
+  }
+  return false;
+}
+
+void NoteOneKernelCalls(ModuleTable& table) {
+  for (const Row& row : table.rows) {
+    if (row.hlo == nullptr || !IsOneKernelCall(*row.hlo)) continue;
+    table.notes.push_back(absl::StrCat(
+        "XLA ran ", row.name,
+        " as one kernel, with no events inside. The row of such a call holds "
+        "the work of all that it runs, going by the HLO."));
+    return;
+  }
+}
+
 std::string AbovePeakCause(const Row& row, const DeviceDescription& device) {
   if (row.min_seconds == 0) {
     return "The trace gives it no duration; its work was probably done "
@@ -129,6 +149,7 @@ void AddNotes(const DeviceDescription& device, ModuleTable& table) {
           "The HLO is not optimised yet: fusion will cut the bytes.");
     }
   }
+  if (table.measured) NoteOneKernelCalls(table);
   if (table.partitions > 1) {
     notes.push_back(absl::StrCat(
         "The module is not partitioned yet, so its counts are global. Least "
@@ -164,8 +185,10 @@ std::vector<Warning> WarningsAbout(const ModuleTable& table,
              "XLA_FLAGS=--xla_dump_to=DIR and add DIR to the inputs"}};
   }
   for (const Warning& warning : table.costs->warnings()) {
-    // A measured profile has counted the trips.
-    if (!table.measured || warning.code != "unknown_trip_count")
+    // A measured profile has counted the trips, except inside a kernel.
+    if (!table.measured || warning.code != "unknown_trip_count" ||
+        IsInOneKernel(
+            table.costs->module().FindInstruction(warning.instruction)))
       warnings.push_back(warning);
   }
   if (!strangers.empty()) {

@@ -8,6 +8,7 @@
 #include "hloprof/base/status_macros.h"
 #include "hloprof/base/text.h"
 #include "hloprof/base/units.h"
+#include "hloprof/profile/row_maker.h"
 #include "hloprof/profile/text_table.h"
 
 namespace hloprof {
@@ -41,7 +42,8 @@ class Explainer {
       Source(*hlo);
       Section("One execution", table_.costs->Explain(*hlo));
       Body(*hlo);
-      LeastTime(table_.costs->own_cost(*hlo));
+      LeastTime(table_.measured ? TimedCost(*hlo, *table_.costs)
+                                : table_.costs->own_cost(*hlo));
       Executions(*hlo, row);
     }
     if (row) Totals(*row);

@@ -17,6 +17,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "hloprof/hlo/attributes.h"
 #include "hloprof/profile/import/ledger.h"
 #include "hloprof/profile/import/run_finder.h"
 #include "hloprof/profile/import/timeline.h"
@@ -167,7 +168,8 @@ class CpuTimeline : public Timeline {
     facts.hlo = catalog_.InstructionOf(op);
     facts.is_communication = IsCommunication(op, facts.hlo);
     if (facts.hlo == nullptr) return facts;
-    facts.is_control_flow = facts.hlo->family() == OpcodeFamily::kControlFlow;
+    facts.is_control_flow = facts.hlo->family() == OpcodeFamily::kControlFlow &&
+                            !IsOneKernelCall(*facts.hlo);
     const auto callers = facts.hlo->parent()->callers();
     if (callers.size() == 1) facts.caller = callers[0];
     facts.place = RunFinder::Place::Of(facts.hlo);

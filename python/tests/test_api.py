@@ -90,6 +90,14 @@ def test_cost_counts_loops_and_runs_nothing():
     assert not calls
 
 
+def test_a_loop_that_runs_as_one_kernel_keeps_its_work():
+    report = hloprof.profile(
+        lambda x: jax.lax.fori_loop(0, 50, lambda _, y: jnp.sin(y), x), jnp.ones(4)
+    )
+    (module,) = report.to_dict()["modules"]
+    assert report.totals["transcendentals"] == module["runs"] * 50 * 4
+
+
 def test_trace_waits_for_pending_work():
     square, x = jax.jit(lambda x: x @ x), jnp.eye(512)
     square(x)

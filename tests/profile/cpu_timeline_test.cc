@@ -132,6 +132,40 @@ TEST(CpuTimelineTest, WithoutHloNestingShowsControlFlow) {
   EXPECT_FALSE(traced.row("step").flops.known());
 }
 
+TEST(CpuTimelineTest, ACallThatIsOneKernelHasItsWholeTimeAndWork) {
+  const auto traced = [](const std::string& trips) {
+    TraceBuilder trace;
+    trace.Plane("/host:CPU");
+    for (const char* op : {"rounds", "other"})
+      trace.Event(op, op, 0, 10,
+                  {{"hlo_op", op}, {"hlo_module", "m"}, {"run_id", 1}});
+    return Traced({trace.ToXSpace(), R"(HloModule m, is_scheduled=true
+      test { s = f32[8] parameter(0) more = pred[] constant(true) }
+      body { t = f32[8] parameter(0) step = f32[8] negate(t) }
+      kernel {
+        q = f32[8] parameter(0)
+        loop = f32[8] while(q), condition=test, body=body)" +
+                                         trips + R"(
+      }
+      ENTRY main {
+        p = f32[8] parameter(0)
+        other = f32[8] abs(p)
+        rounds = f32[8] call(p), to_apply=kernel,
+            frontend_attributes={xla_cpu_small_call="true"}
+      })"});
+  };
+  const Traced known =
+      traced(R"(, backend_config={"known_trip_count":{"n":"5"}})");
+  EXPECT_EQ(Micros(known.row("rounds").seconds), 10);
+  EXPECT_EQ(known.row("rounds").flops, 5 * 8);
+  EXPECT_EQ(known.table().totals.flops, 5 * 8 + 8);
+  EXPECT_THAT(known.table().notes,
+              Contains(::testing::HasSubstr("one kernel")));
+  const Traced unknown = traced("");
+  EXPECT_EQ(unknown.row("rounds").certainty(), Certainty::kEstimated);
+  EXPECT_THAT(unknown.codes(), Contains("unknown_trip_count"));
+}
+
 TEST(CpuTimelineTest, WhatTheHloLacksIsUnattributed) {
   CpuTrace trace;
   trace.Whole("main", "cheap", 0, 10);
