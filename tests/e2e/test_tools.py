@@ -1,5 +1,6 @@
-"""The formats for other tools: pprof, read by the real one, and folded stacks."""
+"""The formats for other tools: pprof and folded stacks, read by the real ones."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -65,6 +66,19 @@ def test_folded_stacks_add_up(cli, example_trace):
         lines = cli.text("report", example_trace, "--format", "folded", *words).splitlines()
         assert all(line.startswith("cycles;jit_train_step;") for line in lines)
         assert sum(int(line.rsplit(" ", 1)[1]) for line in lines) == cycles
+
+
+def test_flamegraph_draws_all_the_cycles(cli, example_trace):
+    script = shutil.which("flamegraph.pl") or "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
+    if not os.path.exists(script):
+        pytest.skip("flamegraph.pl is not installed; Debian has it in libdevel-nytprof-perl")
+    stacks = cli.text("report", example_trace, "--format", "folded")
+    drawn = subprocess.run(
+        ["perl", script], input=stacks, capture_output=True, text=True, check=True
+    )
+    cycles = cli.report(example_trace)["modules"][0]["totals"]["cycles"]
+    assert f"<title>all ({cycles:,} samples" in drawn.stdout
+    assert "<title>jit(train_step) (" in drawn.stdout
 
 
 def test_folded_names_stay_in_their_frames(cli):
