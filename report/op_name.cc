@@ -1,5 +1,9 @@
 #include "hloprof/report/op_name.h"
 
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 
@@ -35,6 +39,15 @@ bool Unwrap(absl::string_view opening, absl::string_view& text) {
   return true;
 }
 
+// Drops the scopes from `second` on that repeat all those from `first` to it.
+void DropRepeat(std::ptrdiff_t first, std::ptrdiff_t second,
+                std::vector<absl::string_view>& scopes) {
+  const auto repeat = scopes.begin() + second;
+  const auto [own, end] =
+      std::mismatch(scopes.begin() + first, repeat, repeat, scopes.end());
+  if (own == repeat) scopes.erase(repeat, end);
+}
+
 }  // namespace
 
 absl::string_view PassName(Pass pass) {
@@ -49,7 +62,15 @@ OpName ParseOpName(absl::string_view op_name) {
   if (!absl::EndsWith(components.back(), ")")) components.pop_back();
   OpName result;
   bool forward = false, backward = false, again = false;
+  // The backward pass of a checkpoint names the scopes around it twice:
+  // "transpose(jvp(a))/b/jvp(a)/b/checkpoint".
+  std::optional<std::ptrdiff_t> transposed_at, repeated_at;
   for (absl::string_view scope : components) {
+    const auto depth = static_cast<std::ptrdiff_t>(result.scopes.size());
+    if (!transposed_at && absl::StartsWith(scope, "transpose("))
+      transposed_at = depth;
+    if (transposed_at && !repeated_at && absl::StartsWith(scope, "jvp("))
+      repeated_at = depth;
     for (bool unwrapped = true; unwrapped;) {
       if (Unwrap("jvp(", scope)) {
         forward = true;
@@ -68,6 +89,8 @@ OpName ParseOpName(absl::string_view op_name) {
       result.scopes.push_back(scope);
     }
   }
+  if (transposed_at && repeated_at)
+    DropRepeat(*transposed_at, *repeated_at, result.scopes);
   result.pass = again      ? Pass::kRematerialised
                 : backward ? Pass::kBackward
                 : forward  ? Pass::kForward

@@ -51,6 +51,22 @@ TEST(OpNameTest, ScopesLeaveOutTransformationsAndThePrimitive) {
   EXPECT_THAT(ParseOpName("").scopes, IsEmpty());
 }
 
+TEST(OpNameTest, ACheckpointsBackwardPassMeetsItsForwardPass) {
+  for (const char* op_name :
+       {"jit(f)/jvp(a)/b/c/sin", "jit(f)/transpose(jvp(a))/b/checkpoint/c/mul",
+        "jit(f)/transpose(jvp(a))/b/jvp(a)/b/checkpoint/c/mul",
+        "jit(f)/transpose(jvp(a))/b/jvp(a)/b/checkpoint/rematted_computation/c/"
+        "cos"}) {
+    EXPECT_THAT(ParseOpName(op_name).scopes,
+                ElementsAre("jit(f)", "a", "b", "c"))
+        << op_name;
+  }
+  EXPECT_THAT(ParseOpName("transpose(jvp(a))/b/jvp(a)/c/mul").scopes,
+              ElementsAre("a", "b", "a", "c"));
+  EXPECT_THAT(ParseOpName("transpose(jvp(a))/a/mul").scopes,
+              ElementsAre("a", "a"));
+}
+
 TEST(OpNameTest, Passes) {
   EXPECT_EQ(ParseOpName("jit(f)/jvp(a)/transpose").pass, Pass::kForward);
   EXPECT_EQ(ParseOpName("jit(f)/transpose(jvp(a))/mul").pass, Pass::kBackward);
