@@ -28,7 +28,7 @@ absl::StatusOr<bench::Results> Parse(absl::string_view json) {
     const std::string cause(status.message());
     return BadInput("not the JSON of `hloprof bench`, as the other input is",
                     cause.empty() ? "" : ": ",
-                    Shorten(Printable(cause.substr(0, cause.find('\n'))), 200));
+                    PrintableLines(cause.substr(0, 300)));
   }
   if (results.format_version() != 1) {
     return BadInput("its format_version is ", results.format_version(),

@@ -1,6 +1,7 @@
 // The data of a report's page. page/data.js reads it, and has the same order of
 // fields. It is private to the page, and may change.
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -112,13 +113,20 @@ class ReportData {
           peak->flops_per_second.value;
     };
     if (table.costs) {
-      const Cost all = table.costs->total_cost().KnownPart();
-      add(all.vector_operations(), Unit::kVector, all.vector_type);
+      // Nearly every module has some integer indices, so only the commonest
+      // type of vector work gets a roof.
+      std::map<DataType, Count> vector_work = {{DataType::kF32, 0}};
       for (const HloInstruction* hlo : table.costs->module().instructions()) {
-        const Cost& cost = table.costs->own_cost(*hlo);
-        if (table.costs->has_row(*hlo))
-          add(cost.matrix_flops, Unit::kMatrix, cost.matrix_type);
+        if (!table.costs->has_row(*hlo)) continue;
+        const Cost cost = table.costs->own_cost(*hlo).KnownPart();
+        add(cost.matrix_flops, Unit::kMatrix, cost.matrix_type);
+        vector_work[cost.vector_type] +=
+            cost.vector_operations() * table.costs->execution_count(*hlo);
       }
+      const auto& [type, work] = *std::max_element(
+          vector_work.begin(), vector_work.end(),
+          [](const auto& a, const auto& b) { return a.second < b.second; });
+      add(work, Unit::kVector, type);
     }
     json_.BeginArray();
     for (const auto& [name, rate] : roofs)

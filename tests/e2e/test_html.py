@@ -54,6 +54,14 @@ def test_it_leads_with_the_largest_headrooms_and_fetches_nothing(cli, show, exam
     assert len(page.seen("Network.requestWillBeSent")) == 1
 
 
+def test_the_vector_roof_is_that_of_most_of_the_work(show):
+    hlo = b"""HloModule m ENTRY e {
+      i = f64[2] parameter(0) x = f32[1000] parameter(1)
+      j = f64[2] negate(i) y = f32[1000] negate(x) ROOT t = tuple(j, y) }"""
+    (legend,) = show("report", "-", "--device", "h100-sxm", stdin=hlo).texts("#roofline p")
+    assert "f32 vector" in legend and "f64" not in legend
+
+
 def test_its_groups_are_the_commands(cli, show, example_trace):
     page = show("report", example_trace)
     for key in ["opcode", "category", "source", "scope", "pass", "computation"]:
