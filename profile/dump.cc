@@ -3,9 +3,11 @@
 #include <climits>
 #include <utility>
 
+#include "hloprof/base/input.h"
 #include "hloprof/base/status_macros.h"
 #include "hloprof/base/wire.h"
 #include "hloprof/hlo/hlo_parser.h"
+#include "hloprof/hlo/text_parser.h"
 #include "hloprof/profile/profile.h"
 #include "hloprof/proto/dump.pb.h"
 
@@ -105,9 +107,11 @@ void Write(const ModuleProfile& module, dump::Module* out) {
 absl::StatusOr<ModuleProfile> Read(dump::Module& in) {
   ModuleProfile module{in.id(), in.name()};
   if (!in.hlo_text().empty()) {
-    HLOPROF_ASSIGN_OR_RETURN(module.hlo,
-                             ParseHloModule(std::move(*in.mutable_hlo_text()),
-                                            "the HLO of " + in.name()));
+    if (in.hlo_text().size() > kMaxHloBytes) return TooLarge(kMaxHloBytes);
+    // It was cleaned up before it was dumped, perhaps by other rules than ours.
+    HLOPROF_ASSIGN_OR_RETURN(
+        module.hlo, HloTextParser::Parse(std::move(*in.mutable_hlo_text()),
+                                         "the HLO of " + in.name(), {}));
   } else if (in.activities().empty()) {
     return BadInput("module ", in.name(), " has neither HLO nor timings");
   }

@@ -183,6 +183,14 @@ TEST(DumpTest, Version1OpensWhole) {
   EXPECT_EQ(Profile::FromProto(bytes)->ToProto().size(), bytes.size());
 }
 
+TEST(DumpTest, ItsHloIsNotCleanedUpAgain) {
+  const Profile profile{
+      {{"", "m", MustParse("a = f32[] parameter(0) // QQQ")}}};
+  std::string bytes = profile.ToProto();
+  bytes.replace(bytes.find("QQQ"), 3, "\u201C");
+  EXPECT_EQ(Profile::FromProto(bytes)->ToProto(), bytes);
+}
+
 TEST(EventSorterTest, SortsMoreThanItHolds) {
   std::mt19937 random(5);
   EventSorter sorter(7);
