@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -55,21 +57,34 @@ bool HasMetadata(const HloInstruction& hlo) {
 
 // XLA may name a fusion for its last step, which can be lines away from the
 // matrix product that takes its time.
-bool HidesAProduct(const HloInstruction& fusion,
-                   const HloInstruction& costliest,
-                   const HloCostAnalysis& costs) {
-  const auto is_product = [&](const HloInstruction* hlo) {
-    return Count(0) < costs.cost(*hlo).matrix_flops;
-  };
-  if (fusion.opcode() != HloOpcode::kFusion || !is_product(&costliest) ||
-      !HasMetadata(costliest))
-    return false;
-  const OpMetadata own = MetadataOf(fusion);
-  const auto body = costliest.parent()->instructions();
-  return std::none_of(body.begin(), body.end(), [&](const HloInstruction* hlo) {
-    return is_product(hlo) && MetadataOf(*hlo).op_name == own.op_name;
-  });
-}
+class ProductFinder {
+ public:
+  explicit ProductFinder(const HloCostAnalysis& costs) : costs_(costs) {}
+
+  bool IsHiddenIn(const HloInstruction& fusion,
+                  const HloInstruction& costliest) {
+    if (fusion.opcode() != HloOpcode::kFusion || !IsProduct(costliest) ||
+        !HasMetadata(costliest))
+      return false;
+    const auto [it, is_new] = op_names_.try_emplace(costliest.parent());
+    if (is_new) {
+      for (const HloInstruction* hlo : costliest.parent()->instructions()) {
+        if (IsProduct(*hlo)) it->second.insert(MetadataOf(*hlo).op_name);
+      }
+    }
+    return !it->second.contains(MetadataOf(fusion).op_name);
+  }
+
+ private:
+  bool IsProduct(const HloInstruction& hlo) const {
+    return Count(0) < costs_.cost(hlo).matrix_flops;
+  }
+
+  const HloCostAnalysis& costs_;
+  // Of each body's products, since many fusions may share a body.
+  absl::flat_hash_map<const HloComputation*, absl::flat_hash_set<std::string>>
+      op_names_;
+};
 
 // A parameter's op_name is the name of an argument, and a constant is shared by
 // unrelated lines.
@@ -102,6 +117,7 @@ void Origins::FindDonors(const HloCostAnalysis& costs) {
     const Cost& cost = costs.cost(*hlo);
     return std::make_pair(cost.flops + cost.transcendentals, cost.bytes);
   };
+  ProductFinder products(costs);
   // By computation: its costliest instruction that has a donor.
   std::vector<const HloInstruction*> costliest(module.computations().size());
   for (const HloComputation* computation : module.computations()) {
@@ -115,7 +131,7 @@ void Origins::FindDonors(const HloCostAnalysis& costs) {
         for (const HloComputation* callee : hlo->called_computations()) {
           const HloInstruction* inside = costliest[callee->id()];
           if (inside == nullptr) continue;
-          if (HidesAProduct(*hlo, *inside, costs)) donors_[hlo->id()] = nullptr;
+          if (products.IsHiddenIn(*hlo, *inside)) donors_[hlo->id()] = nullptr;
           lend(donors_[inside->id()], *hlo);
         }
       }

@@ -63,8 +63,8 @@ struct ModuleDiff {
   Count runs_before = Count::Unknown(), runs_after = Count::Unknown();
   Outcome outcome;
   double weight = 1;  // How often it counts in the whole.
-  bool is_minor =
-      false;  // One of many, and its change is under 1% of the whole.
+                      // One of many, and its change is under 1% of the whole.
+  bool is_minor = false;
   // Largest effect first, and last one row for all that is unchanged.
   std::vector<DiffRow> rows;
 };

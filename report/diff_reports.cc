@@ -326,7 +326,14 @@ class ReportComparer {
   // A program's set-up makes many modules, which run once and matter little.
   void RankModules() {
     const auto effect = [&](const ModuleDiff& module) {
-      return module.weight * Importance(diff_.basis, module.total, total_);
+      // A run may be slower by its idle time alone.
+      const Outcome& run = module.outcome;
+      const double of_run =
+          run.before && run.after && run.beyond_noise != 0
+              ? std::fabs(run.after->tested - run.before->tested)
+              : 0;
+      return module.weight *
+             std::max(of_run, Importance(diff_.basis, module.total, total_));
     };
     std::vector<ModuleDiff>& modules = diff_.modules;
     std::stable_sort(modules.begin(), modules.end(),

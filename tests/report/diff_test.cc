@@ -191,6 +191,12 @@ TEST(DiffTest, ModulesRankByTheirEffectOnTheWhole) {
   TextOptions options;
   options.most_modules = 10;
   EXPECT_THAT(RenderDiffText(diff, options), HasSubstr("Not shown: 3 modules"));
+
+  Report idle = program(1000, 600);
+  idle.modules[0].run_seconds = Timed(Runs(1300)).modules[0].run_seconds;
+  const Diff only_idle = Compare(program(1000, 100), idle);
+  EXPECT_EQ(only_idle.modules[0].total.side().name, "test");
+  EXPECT_FALSE(only_idle.modules[0].is_minor);
 }
 
 TEST(DiffTest, WithoutHloRenumberedNamesAreSummed) {
