@@ -167,9 +167,10 @@ class ReportComparer {
             (a.operation != b.operation || differ(a.executions, b.executions)));
   }
 
-  DiffRow Paired(const DiffEntry& a, const DiffEntry& b) const {
+  DiffRow Paired(const DiffEntry& a, const DiffEntry& b) {
     DiffRow row{DiffStatus::kChanged, a.side, b.side};
     const bool work_differs = WorkDiffers(a, b);
+    any_work_differs_ |= work_differs;
     const std::optional<double> growth =
         work_differs || !a.side.flops.known() ? WorkGrowth(a, b) : 1;
     if (diff_.basis != Basis::kMeasured) {
@@ -277,8 +278,6 @@ class ReportComparer {
         module.rows.push_back({DiffStatus::kGone, olds.entries[i].side});
       } else {
         taken[partners[i]] = true;
-        any_work_differs_ |=
-            WorkDiffers(olds.entries[i], news.entries[partners[i]]);
         module.rows.push_back(
             Paired(olds.entries[i], news.entries[partners[i]]));
       }
